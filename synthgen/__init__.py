@@ -1,0 +1,1 @@
+"""Learn a market from its history, and write new histories of it."""
