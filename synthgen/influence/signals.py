@@ -1,0 +1,54 @@
+"""Each bar's surprises, measured against the symbol's own past and the time of day."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from synthgen.market.history import History
+from synthgen.market.moves import to_moves
+
+HALF_LIFE = 60  # bars over which the usual size of a move is remembered
+WARM_UP = 20  # bars that a symbol must have shown before any is judged
+PROFILE_PRIOR = 2  # ordinary bars assumed at each time of day before the first is seen
+LARGEST = 8.0  # surprises are cut off here, so that no single bar decides anything
+MEAN_SIZE = np.sqrt(2 / np.pi)  # of a standard normal
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Each field is (symbols, bars) float32, and NaN where there is nothing to judge."""
+
+    move: np.ndarray  # close-to-close return, in usual standard deviations
+    spread: np.ndarray  # log of the high-low range over the usual one
+    volume: np.ndarray  # log of the volume over the usual one
+
+
+def measure_signals(history: History) -> Signals:
+    """A bar's signals depend on no later bar and on no other symbol, so any group of symbols can be measured apart."""
+    moves = to_moves(history)
+    slots = history.calendar.positions(history.times).slot
+    volume = np.where(history.present, history.channels["volume"], np.nan)
+    # The floor keeps flat bars and bars without trades from looking like huge surprises.
+    spread, volume = (np.log(0.1 + 0.9 * over_usual(sizes, slots)) for sizes in (moves.range, volume))
+    fields = standard_moves(moves.gap + moves.body, slots), spread, volume
+    return Signals(*(np.ascontiguousarray(field.T, np.float32) for field in fields))
+
+
+def standard_moves(returns: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    return np.clip(np.sign(returns) * MEAN_SIZE * over_usual(np.abs(returns), slots), -LARGEST, LARGEST)
+
+
+def over_usual(sizes: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """Non-negative (bars, symbols) sizes over what earlier bars lead one to expect at that time of day."""
+    frame = pd.DataFrame(sizes)
+    if slots.any():
+        ratios = _over_recent(frame).clip(upper=5 * LARGEST)
+        total, seen = (x.groupby(slots).cumsum() - x for x in (ratios.fillna(0), ratios.notna().astype(float)))
+        frame = frame * (seen + PROFILE_PRIOR) / (total + PROFILE_PRIOR)
+    return _over_recent(frame).to_numpy()
+
+
+def _over_recent(sizes: pd.DataFrame) -> pd.DataFrame:
+    recent = sizes.ewm(halflife=HALF_LIFE, min_periods=WARM_UP, ignore_na=True).mean().shift()
+    return sizes / recent.where(recent > 0)
