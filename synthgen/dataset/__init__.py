@@ -1,0 +1,1 @@
+"""Scenarios on disk: the shard plan, writing, checking, reading and export."""

@@ -1,0 +1,1 @@
+"""Metering a job's energy, and adding it up."""
