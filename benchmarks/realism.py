@@ -5,7 +5,6 @@ python benchmarks/realism.py SHARED --markets us_daily short --seeds 1 2 --detai
 
 import argparse
 import hashlib
-import inspect
 import json
 import sys
 import tempfile
@@ -123,8 +122,7 @@ class Bench:
         import further_facts
         from baselines import BASELINES
 
-        sources = "".join(inspect.getsource(inspect.getmodule(x)) for x in (further_facts, classify))
-        key = hashlib.sha256(sources.encode() + self.path.read_bytes()).hexdigest()[:8]
+        key = hashlib.sha256(Path(further_facts.__file__).read_bytes() + self.path.read_bytes()).hexdigest()[:8]
         cache = self.path.with_name(f"{self.path.stem}-{name}-{key}.json")
         if not cache.exists():
             scores, _ = self.score(BASELINES[name](self.real, SCENARIOS, np.random.default_rng(0)))
