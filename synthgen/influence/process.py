@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.signal import lfilter
 
 from synthgen.influence.events import KINDS, Events, detect_events
 from synthgen.influence.graph import InfluenceGraph
-from synthgen.influence.signals import measure_signals
+from synthgen.influence.signals import measure_signals, remember
 from synthgen.influence.solvers import Likelihood, solve, stabilise
 from synthgen.market.history import History
 
@@ -47,16 +46,16 @@ def fit_bar_process(
     fired: np.ndarray,
     watched: np.ndarray,
     sources: Sequence[np.ndarray],
-    credit: Sequence[np.ndarray] | None = None,
     solver: str = "em",
+    credit: float = 0,
+    sparsity: float = 0,
 ) -> BarProcess:
     """Fit (nodes, bars) events, each node excited by its `sources`, which are granted `credit` events beforehand."""
     nodes = len(sources)
     rates = (fired.sum(axis=1) + 1) / (watched.sum(axis=1) + 1)
 
     def fit(node: int, decay: float) -> tuple[np.ndarray, float]:
-        granted = np.zeros(len(sources[node])) if credit is None else credit[node]
-        return solve(bar_likelihood(fired[node], watched[node], fired[sources[node]], decay, granted), solver)
+        return solve(bar_likelihood(fired[node], watched[node], fired[sources[node]], decay, credit), solver, sparsity)
 
     sample = np.unique(np.linspace(0, nodes - 1, NODES_TO_CHOOSE_DECAY).astype(int))
     decay = max(DECAYS, key=lambda decay: sum(fit(node, decay)[1] for node in sample))
@@ -67,14 +66,9 @@ def fit_bar_process(
 
 
 def bar_likelihood(
-    fired: np.ndarray, watched: np.ndarray, sources: np.ndarray, decay: float, credit: np.ndarray
+    fired: np.ndarray, watched: np.ndarray, sources: np.ndarray, decay: float, credit: float
 ) -> Likelihood:
     """One node's problem, from its own events and those of its (sources, bars) alone."""
     columns = np.vstack([np.ones(len(fired)), remember(sources, np.exp(-decay))])
-    exposure = columns @ watched + np.r_[0, credit]  # credit comes with as much exposure, so it never implies over 1
-    return Likelihood(np.ascontiguousarray(columns[:, fired].T, np.float32), exposure, np.r_[0, credit])
-
-
-def remember(series: np.ndarray, persistence: float) -> np.ndarray:
-    """The exponential average of all bars before each one, along the last axis."""
-    return lfilter([0, 1 - persistence], [1, -persistence], series + 1e-12)  # the offset keeps denormals away
+    granted = np.r_[0, np.full(len(sources), credit)]  # with as much exposure, so that it never implies a weight over 1
+    return Likelihood(np.ascontiguousarray(columns[:, fired].T, np.float32), columns @ watched + granted, granted)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from synthgen.market.history import History
 from synthgen.market.moves import to_moves
@@ -26,29 +27,34 @@ class Signals:
 
 def measure_signals(history: History) -> Signals:
     """A bar's signals depend on no later bar and on no other symbol, so any group of symbols can be measured apart."""
-    moves = to_moves(history)
-    slots = history.calendar.positions(history.times).slot
+    moves, slots = to_moves(history), history.calendar.positions(history.times).slot
     volume = np.where(history.present, history.channels["volume"], np.nan)
     # The floor keeps flat bars and bars without trades from looking like huge surprises.
-    spread, volume = (np.log(0.1 + 0.9 * over_usual(sizes, slots)) for sizes in (moves.range, volume))
-    fields = standard_moves(moves.gap + moves.body, slots), spread, volume
-    return Signals(*(np.ascontiguousarray(field.T, np.float32) for field in fields))
+    spread, volume = (np.log(0.1 + 0.9 * over_usual(sizes.T, slots)) for sizes in (moves.range, volume))
+    return Signals(standard_moves((moves.gap + moves.body).T, slots), spread, volume)
 
 
 def standard_moves(returns: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    return np.clip(np.sign(returns) * MEAN_SIZE * over_usual(np.abs(returns), slots), -LARGEST, LARGEST)
+    return np.copysign(
+        np.minimum(MEAN_SIZE * over_usual(np.abs(returns), slots), LARGEST), returns, dtype=np.float32, order="C"
+    )
 
 
 def over_usual(sizes: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Non-negative (bars, symbols) sizes over what earlier bars lead one to expect at that time of day."""
-    frame = pd.DataFrame(sizes)
+    """Non-negative (symbols, bars) sizes over what earlier bars lead one to expect at that time of day."""
+    frame = pd.DataFrame(sizes.T)
     if slots.any():
         ratios = _over_recent(frame).clip(upper=5 * LARGEST)
         total, seen = (x.groupby(slots).cumsum() - x for x in (ratios.fillna(0), ratios.notna().astype(float)))
         frame = frame * (seen + PROFILE_PRIOR) / (total + PROFILE_PRIOR)
-    return _over_recent(frame).to_numpy()
+    return np.ascontiguousarray(_over_recent(frame).T, np.float32)
 
 
 def _over_recent(sizes: pd.DataFrame) -> pd.DataFrame:
     recent = sizes.ewm(halflife=HALF_LIFE, min_periods=WARM_UP, ignore_na=True).mean().shift()
     return sizes / recent.where(recent > 0)
+
+
+def remember(series: np.ndarray, persistence: float) -> np.ndarray:
+    """The exponential average of all bars before each one, along the last axis."""
+    return lfilter([0, 1 - persistence], [1, -persistence], series + 1e-12)  # the offset keeps denormals away
