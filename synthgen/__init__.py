@@ -1,1 +1,53 @@
-"""Learn a market from its history, and write new histories of it."""
+"""Learn a market from its history, and write new histories of it.
+
+model = synthgen.fit(bars)
+scenarios = model.generate(scenarios=100, bars=252, seed=1)
+scores = synthgen.evaluate(bars, scenarios)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from synthgen.api.functions import evaluate, fit, load
+    from synthgen.api.model import Model
+    from synthgen.dataset.reader import Dataset
+    from synthgen.dataset.verify import verify
+    from synthgen.errors import SynthgenError
+    from synthgen.market.options import ReadOptions
+    from synthgen.sampling.controls import Controls, Shock
+
+__all__ = [
+    "Controls",
+    "Dataset",
+    "Model",
+    "ReadOptions",
+    "Shock",
+    "SynthgenError",
+    "evaluate",
+    "fit",
+    "load",
+    "verify",
+]
+_MODULES = {  # each loads on first use, which keeps the command line quick to start
+    "Controls": "sampling.controls",
+    "Dataset": "dataset.reader",
+    "Model": "api.model",
+    "ReadOptions": "market.options",
+    "Shock": "sampling.controls",
+    "SynthgenError": "errors",
+    "evaluate": "api.functions",
+    "fit": "api.functions",
+    "load": "api.functions",
+    "verify": "dataset.verify",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

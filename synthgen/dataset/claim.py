@@ -18,15 +18,20 @@ LOCK = "receipts/lock"
 MODEL = "model"  # a dataset's folder may keep the model that made it
 
 
-def refuse_other_work(folder: Path, job: Job) -> None:
-    """Refuse a folder that holds anything but this job's own output. Writes nothing."""
+def refuse_occupied(folder: Path) -> None:
+    """Refuse a folder in which a new dataset cannot begin."""
     if folder.exists() and not folder.is_dir():
         raise SynthgenError(f"{folder} is a file. Name a new or empty folder.")
+    for name in files_under(folder):
+        if name != LOCK and not name.startswith((f"{PARTIAL}/", f"{MODEL}/")):
+            raise SynthgenError(f"{folder} already holds other files, such as {name}. Name a new or empty folder.")
+
+
+def refuse_other_work(folder: Path, job: Job) -> None:
+    """Refuse a folder that holds anything but this job's own output. Writes nothing."""
     held = intact_manifest(folder) or read_json(folder / JOB)
     if held is None:
-        for name in files_under(folder):
-            if name != LOCK and not name.startswith((f"{PARTIAL}/", f"{MODEL}/")):
-                raise SynthgenError(f"{folder} already holds other files, such as {name}. Name a new or empty folder.")
+        refuse_occupied(folder)
     elif differences := list(_differences(held, job.identity())):
         raise SynthgenError(
             f"{folder} holds another run: {'; '.join(differences)}. Name a new folder, or repeat that run's arguments."

@@ -42,7 +42,7 @@ class _Sampler:
             started = time.perf_counter()
 
 
-def estimate(job: Job, engine: Engine, sample_seconds: float = SAMPLE_SECONDS) -> Estimate:
+def estimate(job: Job, engine: Engine, start_up_seconds: float = 0.0) -> Estimate:
     """Run the job on its engine for a few seconds, keeping nothing, and extend the rest at the rate seen."""
     started, plan, samples = time.perf_counter(), job.plan, []
     with engine(_Sampler(job), plan.tasks) as results:
@@ -50,12 +50,12 @@ def estimate(job: Job, engine: Engine, sample_seconds: float = SAMPLE_SECONDS) -
 
         with Meter("estimate") as meter:
             job.warm_up()
-            deadline = time.perf_counter() + sample_seconds
+            deadline = time.perf_counter() + SAMPLE_SECONDS
             for sample in results:
                 samples.append(sample)
                 if time.perf_counter() > deadline:
                     break
-    spent = time.perf_counter() - started
+    spent = start_up_seconds + time.perf_counter() - started
     rows, size, busy = map(sum, zip(*samples, strict=True))
     rounds = ceil_div(plan.tasks, engine.workers)  # in the last round some workers may be idle
     seconds = spent + (plan.rows - rows) * (busy / rows) * (rounds / plan.tasks)

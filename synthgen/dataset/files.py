@@ -3,6 +3,8 @@
 import errno
 import hashlib
 import json
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -80,3 +82,17 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise SynthgenError(
             f"Cannot write to {folder}: {error.strerror or error}. {remedy} and run the same command again."
         ) from error
+
+
+def refuse_unwritable(folder: Path) -> None:
+    """Fail now, rather than after minutes of work. Leaves nothing behind."""
+    with writing_to(folder):
+        tempfile.TemporaryFile(dir=_nearest(folder)).close()
+
+
+def free_bytes(folder: Path) -> int:
+    return shutil.disk_usage(_nearest(folder)).free
+
+
+def _nearest(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.absolute().parents) if path.exists())

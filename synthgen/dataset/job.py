@@ -65,7 +65,7 @@ class Job:
 
     def batches(self, scenarios: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
         """The tiles that the dataset would hold, without the disk."""
-        if scenarios is None:
+        if scenarios is None or scenarios == range(self.plan.scenarios):
             return self.model.batches(range(self.plan.scenarios), self.plan.bars, self.seed, self.controls)
         return (
             select(tile, chosen, self.plan.bars)

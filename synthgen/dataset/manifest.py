@@ -18,6 +18,11 @@ def write_manifest(folder: Path, fields: dict[str, Any]) -> None:
     write_json(folder, MANIFEST, fields | {"checksum": _checksum(fields)})
 
 
+def holds_dataset(folder: Path) -> bool:
+    """Whether finished or not."""
+    return (folder / MANIFEST).exists() or (folder / JOB).exists()
+
+
 def intact_manifest(folder: Path) -> dict[str, Any] | None:
     manifest = read_json(folder / MANIFEST)
     return manifest if manifest and manifest.get("checksum") == _checksum(manifest) else None

@@ -1,7 +1,9 @@
 """Read a finished dataset."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ class Dataset:
         self.index = Index(folder, self.plan, manifest["index_digest"])
         self.symbols: tuple[str, ...] = tuple(manifest["symbols"])
         self.scenarios, self.bars = self.plan.scenarios, self.plan.bars
+        self._open: _Shard | None = None
 
     @classmethod
     def open(cls, folder: str | Path) -> "Dataset":
@@ -57,28 +60,32 @@ class Dataset:
         return path
 
     def _tiles(self, blocks: Iterator[tuple[int, list[int]]], bars: int) -> Iterator[pa.RecordBatch]:
-        cursor = None
         for block, scenarios in blocks:
             for bar in range(0, bars, self.plan.chunk_bars):
                 shard, rows = self.plan.locate(block, bar)
-                if cursor is None or cursor.shard != shard:
-                    cursor = _Cursor(shard, self.checked_path(shard))
-                yield select(cursor.read(rows), scenarios, bars - bar)
+                yield select(self._shard(shard).read(rows), scenarios, bars - bar)
+
+    def _shard(self, number: int) -> "_Shard":
+        """The last shard stays open, so that reading scenario after scenario checks and decodes it once."""
+        shard = self._open
+        if shard is None or shard.number != number:
+            shard = self._open = _Shard(number, self.checked_path(number))
+        return shard
 
 
-class _Cursor:
-    """Moves forward through a shard, decoding each row group at most once. No tile spans two row groups."""
+class _Shard:
+    """Keeps the last row group that it decoded. No tile spans two row groups."""
 
-    def __init__(self, shard: int, path: Path) -> None:
-        self.shard, self._file = shard, pq.ParquetFile(path, pre_buffer=False)
-        self._group, self._rows, self._table = -1, range(0), None
+    def __init__(self, number: int, path: Path) -> None:
+        self.number, self._path, self._metadata = number, path, pq.read_metadata(path)
+        sizes = (self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups))
+        self._starts = list(accumulate(sizes, initial=0))
+        self._decoded: tuple[int, pa.Table] = (-1, None)
 
     def read(self, rows: range) -> pa.RecordBatch:
-        while rows.start >= self._rows.stop:
-            self._group, self._table = self._group + 1, None
-            size = self._file.metadata.row_group(self._group).num_rows
-            self._rows = range(self._rows.stop, self._rows.stop + size)
-        if self._table is None:
-            self._table = self._file.read_row_group(self._group).combine_chunks()
-        assert self._table is not None
-        return self._table.slice(rows.start - self._rows.start, len(rows)).to_batches()[0]
+        wanted, (group, table) = bisect(self._starts, rows.start) - 1, self._decoded
+        if group != wanted:
+            with pq.ParquetFile(self._path, metadata=self._metadata) as file:
+                table = file.read_row_group(wanted).combine_chunks()
+            self._decoded = wanted, table
+        return table.slice(rows.start - self._starts[wanted], len(rows)).to_batches()[0]

@@ -1,6 +1,5 @@
 """Make a dataset, or finish or repair one."""
 
-import shutil
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 from synthgen.dataset.claim import claim, refuse_other_work
 from synthgen.dataset.encoding import encode, row_groups
-from synthgen.dataset.files import read_json, write_json, writing_to
+from synthgen.dataset.files import free_bytes, read_json, write_json, writing_to
 from synthgen.dataset.index import Index, write_index
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import GRAPH, intact_manifest, write_manifest
@@ -43,10 +42,6 @@ def write_dataset(job: Job, folder: Path, engine: Engine, progress: Progress | N
             new_rows = _write_shards(job, receipts, engine, progress)
             _finish(job, receipts, earlier)
     return Written(Dataset.open(folder), new_rows)
-
-
-def free_bytes(folder: Path) -> int:
-    return shutil.disk_usage(next(path for path in (folder, *folder.absolute().parents) if path.exists())).free
 
 
 def _refuse_without_room(job: Job, folder: Path, rows: int) -> None:

@@ -1,0 +1,19 @@
+"""Market data in any form that the API accepts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from synthgen.market.history import History
+from synthgen.market.options import ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Bars: TypeAlias = "pd.DataFrame | History | str | Path | Sequence[str | Path]"
+
+
+def as_history(bars: Bars, options: ReadOptions | None = None) -> History:
+    from synthgen.market import read_history
+
+    return bars if isinstance(bars, History) else read_history(bars, options)

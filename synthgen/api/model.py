@@ -1,0 +1,99 @@
+"""A fitted market, and the three ways to draw from it."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from synthgen.api.frames import to_frame
+from synthgen.api.inputs import Bars, as_history
+from synthgen.dataset.estimate import Estimate, estimate
+from synthgen.dataset.job import Job
+from synthgen.dataset.plan import SHARD_ROWS
+from synthgen.dataset.reader import Dataset
+from synthgen.dataset.resample import Interval, resample
+from synthgen.dataset.verify import Progress
+from synthgen.dataset.writer import write_dataset
+from synthgen.energy.account import Reading
+from synthgen.engines import open_engine
+from synthgen.influence.graph import InfluenceGraph
+from synthgen.market.options import ReadOptions
+from synthgen.models.fitted import FittedModel
+from synthgen.sampling.controls import Controls
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """`generate`, `write` and `stream` give the same bars for the same arguments."""
+
+    fitted: FittedModel
+    fit_energy: Reading | None = None  # None for a model that was loaded
+
+    def __repr__(self) -> str:
+        return f"<Model {self.kind}: {len(self.symbols):,} symbols, digest {self.fitted.digest[:12]}>"
+
+    @property
+    def kind(self) -> str:
+        return self.fitted.kind
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return self.fitted.symbols
+
+    @property
+    def graph(self) -> InfluenceGraph:
+        return self.fitted.graph
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was repaired, assumed or left out of the history."""
+        return self.fitted.notes
+
+    def save(self, folder: str | Path) -> None:
+        self.fitted.save(Path(folder))
+
+    def started_from(
+        self, history: Bars, start: str | date | None = None, options: ReadOptions | None = None
+    ) -> "Model":
+        """The same model, whose scenarios continue this history from `start`, or from its end."""
+        return replace(self, fitted=self.fitted.started_from(as_history(history, options), start))
+
+    def generate(self, scenarios: int, bars: int, seed: int = 0, controls: Controls | None = None) -> "pd.DataFrame":
+        """Long-form bars in memory, ordered by scenario, symbol and time."""
+        job = Job.of(self.fitted, scenarios, bars, seed, controls)
+        return to_frame(job.batches(), job.plan.rows)
+
+    def stream(
+        self, scenarios: int, bars: int, seed: int = 0, controls: Controls | None = None, *, interval: str | None = None
+    ) -> pa.RecordBatchReader:
+        """Arrow batches of up to about a million rows, drawn as they are read. Each series arrives in time order."""
+        tiles = Job.of(self.fitted, scenarios, bars, seed, controls).batches()
+        if interval:
+            tiles = resample(tiles, Interval.parse(interval))
+        return pa.RecordBatchReader.from_batches(self.fitted.schema, tiles)
+
+    def write(
+        self,
+        folder: str | Path,
+        scenarios: int,
+        bars: int,
+        seed: int = 0,
+        controls: Controls | None = None,
+        *,
+        workers: int | None = None,
+        engine: str = "local",
+        shard_rows: int = SHARD_ROWS,
+        progress: Progress | None = None,
+    ) -> Dataset:
+        """Write sharded Parquet on all cores. Called again, it resumes or repairs the dataset."""
+        job = Job.of(self.fitted, scenarios, bars, seed, controls, shard_rows)
+        return write_dataset(job, Path(folder), open_engine(engine, workers), progress).dataset
+
+    def estimate(self, scenarios: int, bars: int, *, workers: int | None = None, engine: str = "local") -> Estimate:
+        """The rows, bytes, seconds and kWh that `write` would take, from a sample of a few seconds."""
+        return estimate(Job.of(self.fitted, scenarios, bars), open_engine(engine, workers))

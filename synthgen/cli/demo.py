@@ -1,0 +1,72 @@
+"""synthgen demo"""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from synthgen.cli.display import describe_fit, describe_run, progress_bars
+from synthgen.dataset.files import refuse_unwritable
+from synthgen.errors import SynthgenError
+
+if TYPE_CHECKING:
+    from synthgen.market.history import History
+    from synthgen.models.fitted import FittedModel
+
+ROWS = 1_000_000
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier demo's.")] = Path("demo"),
+    effort: Annotated[
+        float, typer.Option(min=0.01, max=100, metavar="MULTIPLE", help="Scale the training time.")
+    ] = 1.0,
+) -> None:
+    """Run the whole job on real sample prices: fit, generate a million bars, verify and report."""
+    from synthgen.dataset.job import Job
+    from synthgen.dataset.plan import ceil_div
+    from synthgen.dataset.verify import verify
+    from synthgen.dataset.writer import write_dataset
+    from synthgen.engines import open_engine
+    from synthgen.market import read_history
+    from synthgen.market.sample import sample_path
+    from synthgen.sampling.layout import BLOCK
+
+    history = read_history(sample_path())
+    typer.echo(f"Sample: {len(history.times):,} days of {', '.join(history.symbols)}.")
+    model = _model(history, out, effort)
+
+    started, bars = time.perf_counter(), len(history.times)
+    job = Job.of(model, BLOCK * ceil_div(ROWS, BLOCK * bars * len(history.symbols)), bars, seed=1)
+    with progress_bars() as progress:
+        dataset, new_rows = write_dataset(job, out, open_engine(), progress)
+        verify(out, progress)
+    typer.echo(f"{describe_run(dataset, new_rows, time.perf_counter() - started)}\nEvery checksum holds.")
+
+    from synthgen.evaluation import evaluate
+
+    evaluation, report = evaluate(history, dataset), out / "reports" / "evaluation.html"
+    report.parent.mkdir(exist_ok=True)
+    evaluation.write_report(report)
+    typer.echo(f"{evaluation.verdict}\nBars: {out / 'bars'}\nReport: {report}")
+
+
+def _model(history: "History", out: Path, effort: float) -> "FittedModel":
+    """Fit the sample, unless an earlier demo in this folder has."""
+    import synthgen
+    from synthgen.dataset.claim import MODEL, refuse_occupied
+    from synthgen.models.fitted import FittedModel
+
+    if (out / MODEL).exists():
+        saved = FittedModel.load(out / MODEL)
+        if saved.symbols != history.symbols:
+            raise SynthgenError(f"{out / MODEL} is a model of another market. Name a new or empty folder.")
+        return saved
+    refuse_occupied(out)
+    refuse_unwritable(out)
+    with progress_bars() as progress:
+        model = synthgen.fit(history, effort=effort, progress=progress)
+    model.save(out / MODEL)
+    typer.echo(describe_fit(model))
+    return model.fitted

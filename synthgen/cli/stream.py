@@ -1,0 +1,69 @@
+"""synthgen stream"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from synthgen.cli import drawing
+from synthgen.dataset.plan import MOST_SCENARIOS
+from synthgen.errors import SynthgenError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def stream(
+    source: Annotated[Path, typer.Argument(metavar="DIR|MODEL", help="A dataset to read, or a model to draw from.")],
+    scenario: drawing.Chosen = None,
+    scenarios: Annotated[int | None, typer.Option(metavar="N", help="The first N, unless --scenario is given.")] = None,
+    bars: Annotated[int | None, typer.Option(metavar="T", help="The first T bars.")] = None,
+    interval: drawing.Interval = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", show_default="0", help="For a model.")] = None,
+    history: drawing.HistoryInputs = None,
+    start: drawing.Start = None,
+    long_run: drawing.LongRun = False,
+    volatility: drawing.Volatility = 1.0,
+    correlation: drawing.Correlation = 1.0,
+    drift: drawing.Drift = None,
+    shock: drawing.Shocks = None,
+) -> None:
+    """Send bars to stdout as an Arrow IPC stream, from a dataset or straight from a model."""
+    from synthgen.dataset.manifest import holds_dataset
+    from synthgen.dataset.reader import Dataset
+    from synthgen.dataset.resample import Interval, resample
+    from synthgen.sampling.controls import Controls
+
+    if sys.stdout.isatty():
+        raise SynthgenError("The stream is binary. Pipe it into a program, or redirect it to a file.")
+    controls = drawing.read_controls(long_run, volatility, correlation, drift, shock)
+    if holds_dataset(source):
+        if controls != Controls() or history or start or seed is not None:
+            raise SynthgenError(f"The bars in {source} are already drawn. Name a model to set a seed, start or stress.")
+        dataset = Dataset.open(source)
+        count = dataset.scenarios if scenarios is None else scenarios
+        tiles = dataset.batches(drawing.choose_scenarios(scenario, count, dataset.scenarios), bars)
+    else:
+        from synthgen.dataset.job import Job
+
+        model = drawing.load_model(source, history, start)
+        if bars is None or not (scenario or scenarios):
+            raise SynthgenError("A model needs to know how much to draw. Give --scenarios N and --bars T.")
+        job = Job.of(model, MOST_SCENARIOS if scenario else scenarios or 0, bars, seed or 0, controls)
+        tiles = job.batches(drawing.choose_scenarios(scenario, job.plan.scenarios, job.plan.scenarios))
+    _send(resample(tiles, Interval.parse(interval)) if interval else tiles)
+
+
+def _send(tiles: Iterator["pa.RecordBatch"]) -> None:
+    import pyarrow as pa
+
+    first = next(tiles)
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+        writer = pa.ipc.new_stream(pipe, first.schema)
+        for tile in chain([first], tiles):
+            writer.write_batch(tile)
+        writer.close()  # not after a failure: the end marker says that the stream is whole

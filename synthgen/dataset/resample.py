@@ -1,0 +1,108 @@
+"""Join bars into longer ones as the tiles go by."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthgen.dataset.tiles import bars_in
+from synthgen.errors import SynthgenError
+
+DAY = 86_400_000_000
+UNITS = {"s": 1_000_000, "min": 60_000_000, "h": 3_600_000_000, "D": DAY, "W": 7 * DAY, "M": 31 * DAY}  # at longest
+A_MONDAY = -3 * DAY
+REDUCERS = {"high": np.maximum, "low": np.minimum, "volume": np.add}
+LAST_VALUES = ("close", "open_interest")  # every other column keeps its first value
+
+Columns = dict[str, np.ndarray]  # each (series, bars)
+
+
+@dataclass(frozen=True)
+class Interval:
+    count: int
+    unit: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Interval":
+        match = re.fullmatch(rf"([1-9][0-9]{{0,3}})({'|'.join(UNITS)})", text)
+        if not match:
+            raise SynthgenError(f"Cannot read {text!r} as an interval. Write it like 30s, 15min, 1h, 1D, 1W or 3M.")
+        return cls(int(match[1]), match[2])
+
+    @property
+    def microseconds(self) -> int:
+        return self.count * UNITS[self.unit]
+
+    @property
+    def intraday(self) -> bool:
+        return self.microseconds < DAY
+
+    def periods(self, stamps: np.ndarray, local: np.ndarray) -> np.ndarray:
+        """A number that is the same for the bars of one period, by the market's own clock."""
+        if self.unit == "M":
+            return local.view("datetime64[us]").astype("datetime64[M]").view(np.int64) // self.count
+        if self.intraday:  # up to an hour, UTC tells apart the two passes of the hour that a clock change repeats
+            return (stamps if self.microseconds <= UNITS["h"] else local) - local % DAY % self.microseconds
+        return (local - A_MONDAY) // self.microseconds
+
+
+def resample(tiles: Iterable[pa.RecordBatch], interval: Interval) -> Iterator[pa.RecordBatch]:
+    """A new bar is stamped as its first old bar was, or at that day's midnight if it spans a day or more."""
+    for _, block in groupby(tiles, lambda tile: tile["scenario"][0].as_py()):
+        unfinished: Columns = {}
+        for tile in block:
+            columns = _columns(tile)
+            _refuse_finer(columns["timestamp"][0], interval)
+            if unfinished:
+                columns = {name: np.hstack([unfinished[name], values]) for name, values in columns.items()}
+            joined = _join(columns, tile.schema.field("timestamp").type, interval)
+            unfinished = {name: values[:, -1:] for name, values in joined.items()}
+            if joined["close"].shape[1] > 1:
+                yield _tile({name: values[:, :-1] for name, values in joined.items()}, tile, interval)
+        yield _tile(unfinished, tile, interval)
+
+
+def local_times(stamps: pa.Array) -> np.ndarray:
+    """What the market's clock shows, in microseconds."""
+    return (pc.local_timestamp(stamps) if stamps.type.tz else stamps).view(pa.int64()).to_numpy()
+
+
+def _refuse_finer(stamps: np.ndarray, interval: Interval) -> None:
+    if len(stamps) > 7 and np.diff(stamps).min() > interval.microseconds:
+        raise SynthgenError(f"{interval.count}{interval.unit} is shorter than these bars. Give a longer interval.")
+
+
+def _columns(tile: pa.RecordBatch) -> Columns:
+    arrays = dict(zip(tile.schema.names, tile.columns, strict=True))
+    arrays |= {"symbol": tile["symbol"].indices, "timestamp": tile["timestamp"].view(pa.int64())}
+    return {name: array.to_numpy().reshape(-1, bars_in(tile)) for name, array in arrays.items()}
+
+
+def _join(columns: Columns, stamp_type: pa.DataType, interval: Interval) -> Columns:
+    stamps = columns["timestamp"][0]
+    periods = interval.periods(stamps, local_times(pa.array(stamps, stamp_type)))
+    firsts = np.flatnonzero(np.r_[True, periods[1:] != periods[:-1]])
+    lasts = np.r_[firsts[1:], len(periods)] - 1
+    return {
+        name: REDUCERS[name].reduceat(values, firsts, axis=1)
+        if name in REDUCERS
+        else values[:, lasts if name in LAST_VALUES else firsts]
+        for name, values in columns.items()
+    }
+
+
+def _tile(columns: Columns, like: pa.RecordBatch, interval: Interval) -> pa.RecordBatch:
+    stamps = pa.array(columns["timestamp"][0], like["timestamp"].type)
+    if not interval.intraday:
+        midnights = pa.array(local_times(stamps) // DAY * DAY, pa.timestamp("us"))
+        zone = stamps.type.tz
+        stamps = pc.assume_timezone(midnights, zone, ambiguous="earliest", nonexistent="latest") if zone else midnights
+    arrays = {name: values.ravel() for name, values in columns.items()} | {
+        "symbol": pa.DictionaryArray.from_arrays(columns["symbol"].ravel(), like["symbol"].dictionary),
+        "timestamp": pa.concat_arrays([stamps] * len(columns["timestamp"])),
+    }
+    return pa.record_batch(arrays, schema=like.schema)
