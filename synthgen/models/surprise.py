@@ -1,0 +1,49 @@
+"""One bar's standard shocks, in torch. Tensors are (scenarios, symbols, ...)."""
+
+import torch
+from torch import Tensor
+
+from synthgen.sampling.parameters import BODY, COMMON_ROW, FACTOR_SIGNS, KNOT_SOFTNESS, KNOTS, OWN_ROW, Shocks
+
+
+def log_size(x: Tensor) -> Tensor:
+    return torch.log(x.abs() + 0.5)
+
+
+def combine(shocks: Shocks, share: Tensor, noise: Tensor) -> Tensor:
+    """Join a past bar's factors with other bars' own shocks, then chain the fields of each symbol."""
+    symbols, rows, fields = shocks.own.shape
+    rank, everyone = shocks.loadings.shape[2], torch.arange(symbols, device=noise.device)
+    factors = shocks.common[(noise[:, COMMON_ROW] * len(shocks.common)).long()]
+    bits = (noise[:, FACTOR_SIGNS, None] * 2 ** torch.arange(1, rank, device=noise.device)).floor() % 2
+    factors[:, : BODY + 1, 1:rank] *= 2 * bits[:, None] - 1
+    own = shocks.own[everyone, (noise[:, OWN_ROW:] * rows).long()]
+    own = own * (1 - shocks.kinship**2).sqrt()
+    for i, f in shocks.kinship.nonzero().tolist():
+        own[:, i, f] += shocks.kinship[i, f] * own[:, shocks.partner[i, f], f]
+
+    rest = torch.einsum("bfk,nfk->bnf", factors[..., 1:rank], shocks.loadings[..., 1:])
+    rest = rest + (1 - shocks.loadings.square().sum(-1)).sqrt() * factors[:, None, :, rank] * own
+    values: list[Tensor] = []
+    for f in range(fields):
+        loading, links = shocks.loadings[:, f, 0], shocks.links[:, f]
+        market = loading * share.exp() if f <= BODY else loading
+        shock = (market * factors[:, f, :1] + rest[..., f]) / (market**2 + 1 - loading**2).sqrt()
+        value = shocks.unlinked[:, f, 0] + shocks.unlinked[:, f, 1] * shock
+        value = value + sum(links[:, earlier] * values[earlier] for earlier in range(f))
+        if f > BODY:
+            value = value + sum(links[:, fields + signed] * log_size(values[signed]) for signed in range(BODY + 1))
+        values.append(value)
+    return torch.stack(values, -1)
+
+
+def knot_place(values: Tensor) -> Tensor:
+    return ((values / (values.abs() + KNOT_SOFTNESS) + 1) * (KNOTS / 2)).clamp(0, KNOTS - 0.001)
+
+
+def reshape(quantiles: Tensor, values: Tensor) -> Tensor:
+    """Give each combined shock its symbol's own distribution."""
+    place = knot_place(values)
+    first = torch.arange(0, quantiles.numel(), KNOTS + 1, device=values.device).view(quantiles.shape[:2])
+    knot, flat = first + place.long(), quantiles.flatten()
+    return torch.lerp(flat[knot], flat[knot + 1], place.frac())

@@ -1,0 +1,61 @@
+"""Elementary functions and matrix products on lanes."""
+
+import numba
+import numpy as np
+
+from synthgen.sampling.lanes import Lanes, split_exponent
+
+# The kernel allocates nothing, so it needs none of numba's reference counting.
+inlined = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+
+PANEL = 8  # outputs of a matrix product that are kept in registers together
+
+
+@inlined
+def clip(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    return min(max(x, low), high)
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """The (3, 3) Padé form of exp(x / 8), squared three times: within 1e-5 for |x| < 5, and 2e-3 for |x| < 12."""
+    y = x * 0.125
+    even, odd = 120.0 + 12.0 * y * y, y * (60.0 + y * y)
+    y = (even + odd) / (even - odd)
+    y *= y
+    y *= y
+    return y * y
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    mantissa, exponent = split_exponent(x)
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    return exponent * 0.6931472 + s * (2.0 + s * s * (0.6665562 + s * s * 0.4120199))
+
+
+@inlined
+def tanh(x: Lanes) -> Lanes:
+    """Lambert's continued fraction, within 1e-4."""
+    x = clip(x, -4.97, 4.97)
+    s = x * x
+    return x * (135135.0 + s * (17325.0 + s * (378.0 + s))) / (135135.0 + s * (62370.0 + s * (3150.0 + s * 28.0)))
+
+
+@inlined
+def sigmoid(x: Lanes) -> Lanes:
+    return 0.5 + 0.5 * tanh(0.5 * x)
+
+
+@inlined
+def add_product(out: np.ndarray, inputs: np.ndarray, weights: np.ndarray) -> None:
+    """out += inputs @ weights, where out's length is a multiple of PANEL."""
+    for k in range(0, len(out), PANEL):
+        o = out[k:]
+        a, b, c, d, e, f, g, h = o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7]
+        for j in range(len(inputs)):
+            x, w = inputs[j], weights[j, k:]
+            a, b, c, d = a + x * w[0], b + x * w[1], c + x * w[2], d + x * w[3]
+            e, f, g, h = e + x * w[4], f + x * w[5], g + x * w[6], h + x * w[7]
+        o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7] = a, b, c, d, e, f, g, h

@@ -1,0 +1,138 @@
+"""The compiled twin of `models.step`: runs a block of scenarios of the neural market, bar by bar."""
+
+import math
+
+import numpy as np
+
+from synthgen.sampling.functions import clip, compiled, exp, inlined, log
+from synthgen.sampling.lanes import Lanes, as_lanes, fill
+from synthgen.sampling.layout import BLOCK
+from synthgen.sampling.parameters import (
+    BODY,
+    CHANNEL,
+    DECAYS,
+    EXPECTED,
+    GAP,
+    GAP_SCALE,
+    GAP_SIZE,
+    IDLE,
+    LEVEL,
+    LOWER,
+    MEAN,
+    NIGHT,
+    NIGHT_SCALE,
+    OWN_SIZE,
+    RANGE,
+    RETURN,
+    RETURN_CEILING,
+    SIZE,
+    SIZE_CEILING,
+    UPPER,
+    VOLATILITY,
+    WICK_SCALE,
+    Clock,
+    Process,
+    Scales,
+    State,
+    Stress,
+)
+from synthgen.sampling.predict import Workspace, make_workspace, pack, predict
+from synthgen.sampling.surprise import surprise
+
+
+@inlined
+def _wick(excursion: Lanes, body: Lanes) -> Lanes:
+    """Solves wick * (wick + |body|) = excursion ** 2, the law of a Brownian bridge's extreme."""
+    return max(0.5 * (math.sqrt(body * body + 4.0 * excursion * excursion) - abs(body)), 0.0)
+
+
+@inlined
+def _build(
+    scales: Scales,
+    i: int,
+    opening: bool,
+    unit: np.ndarray,
+    out: np.ndarray,
+    shock: np.ndarray,
+    stress: tuple[float, float, float],
+    bar: np.ndarray,
+    signal: np.ndarray,
+) -> None:
+    """One symbol's bar, and the signals that it feeds back."""
+    (multiple, drift, jolt), fall, rise = stress, scales.limits[i, 0], scales.limits[i, 1]
+    gap_scale = exp(out[VOLATILITY] + out[NIGHT_SCALE if opening else GAP_SCALE])
+    gap = clip(unit[GAP] * gap_scale * shock[GAP], fall, rise)
+    moving = min((abs(shock[GAP]) + abs(shock[BODY])) * 1e3, 1.0)
+    body = unit[BODY] * (exp(out[VOLATILITY]) * shock[BODY] + moving * out[MEAN]) + moving * (drift / multiple)
+    body = clip(body, fall - gap, rise - gap)
+    wick_scale = exp(out[VOLATILITY] + out[WICK_SCALE])
+    upper = min(_wick(unit[UPPER] * wick_scale * shock[UPPER], body), max(rise - gap - max(body, 0.0), 0.0))
+    lower = min(_wick(unit[LOWER] * wick_scale * shock[LOWER], body), max(gap + min(body, 0.0) - fall, 0.0))
+    body += jolt / multiple
+    bar[GAP], bar[BODY], bar[UPPER], bar[LOWER] = gap * multiple, body * multiple, upper * multiple, lower * multiple
+
+    move, gap_size = (body if opening else body + gap) / unit[BODY], abs(gap) / unit[GAP]
+    signal[SIZE], signal[GAP_SIZE] = min(abs(move), SIZE_CEILING), min(gap_size, SIZE_CEILING)
+    signal[RANGE] = min(0.5 * (abs(body) / unit[BODY] + upper / unit[UPPER] + lower / unit[LOWER]), SIZE_CEILING)
+    signal[RETURN] = clip(move, -RETURN_CEILING, RETURN_CEILING)
+    signal[NIGHT] = log(gap_size + 0.3) if opening else fill(1e-12)  # not zero: decay must not reach denormals
+    for c in range(len(bar) - CHANNEL):
+        level = out[EXPECTED + 2 * c] + exp(out[EXPECTED + 2 * c + 1]) * shock[CHANNEL + c]
+        signal[LEVEL + c] = level = clip(level, -8.0, scales.ceiling[i, c])
+        bar[CHANNEL + c] = max(unit[CHANNEL + c] * exp(level * scales.swing[i, c]) - IDLE, 0.0)
+
+
+@inlined
+def _observe(beta: np.ndarray, signals: np.ndarray, averages: np.ndarray) -> None:
+    market = fill(0.0)
+    for i in range(len(signals)):
+        market += signals[i, RETURN]
+    market /= len(signals)
+    for i in range(len(signals)):
+        signals[i, OWN_SIZE] = abs(signals[i, RETURN] - beta[i] * market)
+        for s in range(signals.shape[1]):
+            for d in range(len(DECAYS)):
+                averages[i, d, s] += (1 - DECAYS[d]) * (signals[i, s] - averages[i, d, s])
+
+
+@compiled
+def _run(
+    process: Process,
+    state: State,
+    work: Workspace,
+    scratch: tuple,
+    clock: Clock,
+    noise: np.ndarray,
+    stress: Stress,
+    moves: np.ndarray,
+) -> None:
+    factors, own, sizes, drawn, signals, unit = scratch
+    draws, outputs, signal, scales = as_lanes(drawn), as_lanes(work.outputs), as_lanes(signals), process.scales
+    for t in range(len(noise)):
+        kind, slot, weekday = clock.kind[t], clock.slot[t], clock.weekday[t]
+        predict(process.network, state, work)
+        shocks = process.opening if kind else process.ordinary
+        surprise(shocks, outputs, as_lanes(noise)[t], (as_lanes(factors), as_lanes(own), as_lanes(sizes)), draws)
+        for i in range(len(draws)):
+            for f in range(len(unit)):
+                unit[f] = scales.by_kind[kind, i, f] * scales.by_slot[slot, i, f] * scales.by_weekday[weekday, i, f]
+            bar, laid = as_lanes(moves)[i, t], (stress.multiple, stress.drift[i], stress.jolts[t, i])
+            _build(scales, i, kind == 1, unit, outputs[i], draws[i], laid, bar, signal[i])
+        _observe(scales.beta, signal, as_lanes(state.averages))
+
+
+class NeuralRun:
+    """One block of scenarios, all from the same starting state."""
+
+    def __init__(self, process: Process, start: State) -> None:
+        self.process = process._replace(network=pack(process.network))
+        self.state = State(*(np.repeat(x[..., None], BLOCK, -1) for x in start))
+        self.work = make_workspace(self.process.network)
+        symbols, _, fields = process.ordinary.own.shape
+        width = max(shocks.common.shape[2] for shocks in (process.ordinary, process.opening))
+        shapes = (fields, width), (symbols, fields), (symbols, 2), (symbols, fields), start.averages[:, 0].shape
+        self.scratch = (*(np.zeros((*shape, BLOCK), np.float32) for shape in shapes), np.zeros(fields, np.float32))
+
+    def advance(self, clock: Clock, noise: np.ndarray, stress: Stress, moves: np.ndarray) -> None:
+        """Fill `moves`, (symbols, bars, fields, BLOCK), from `noise`, (bars, 2 + symbols, BLOCK)."""
+        _run(self.process, self.state, self.work, self.scratch, clock, noise, stress, moves)

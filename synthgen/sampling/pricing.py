@@ -1,0 +1,90 @@
+"""From log moves to prices on the tick grid, where the quality rules hold by construction."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from synthgen.sampling.functions import compiled, inlined
+from synthgen.sampling.layout import BLOCK
+from synthgen.sampling.parameters import BODY, CHANNEL, GAP, LOWER, UPPER
+
+WALL = 1e100  # a price this many times above or below 1 turns back, so that float64 can always hold it
+TILE = 64  # bars priced for one scenario before the next, so that the block's moves stay in cache
+
+
+class Quotes(NamedTuple):
+    """How each symbol is quoted where a run starts, in float64."""
+
+    close: np.ndarray  # (N,): lifted, as in `market.moves`
+    softness: np.ndarray  # (N,)
+    tick: np.ndarray  # (N, 2): a whole numerator and a power of ten, whose ratio is the tick
+    span: np.ndarray  # (N, 2): the fewest and most ticks in a price before the tick scales by ten
+    level: np.ndarray  # (N, C): each channel's usual level
+    decimals: np.ndarray  # (N, C): the power of ten that makes a channel whole
+
+
+@inlined
+def _growth(move: float) -> float:
+    """exp(move), exactly 1 at 0. The series is within 1e-10 where it is used."""
+    x = np.float64(move)
+    if abs(x) > 0.06:
+        return math.exp(x)
+    return 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
+
+
+@inlined
+def _price_tile(quotes: Quotes, i: int, cursor: np.ndarray, moves: np.ndarray, lane: int, out: np.ndarray) -> None:
+    """The unrounded price carries on underneath, so a price far below one tick a bar still moves."""
+    price, numerator, denominator = cursor[0], cursor[1], cursor[2]
+    per_tick, square = denominator / numerator, quotes.softness[i] ** 2
+    for t in range(len(moves)):
+        if square == 0:
+            while price * per_tick < quotes.span[i, 0]:
+                denominator, per_tick = denominator * 10, denominator * 10 / numerator
+        while (price + square / price if square else price) * per_tick > quotes.span[i, 1]:
+            numerator, denominator = (numerator, denominator / 10) if denominator > 1 else (numerator * 10, 1.0)
+            per_tick = denominator / numerator
+        open_ = price * _growth(moves[t, GAP, lane])
+        body = moves[t, BODY, lane]
+        price = open_ * _growth(-abs(body) if open_ > WALL else abs(body) if open_ < 1 / WALL else body)
+        close, top, bottom = price, max(open_, price), min(open_, price)
+        high, low = top * _growth(moves[t, UPPER, lane]), bottom * _growth(-moves[t, LOWER, lane])
+        least = 1.0
+        if square:
+            open_, close, least = open_ - square / open_, close - square / close, -np.inf
+            high, low = high - square / high, low - square / low
+        first, last = max(np.rint(open_ * per_tick), least), max(np.rint(close * per_tick), least)
+        highest, lowest = max(np.rint(high * per_tick), first, last), max(np.rint(low * per_tick), least)
+        out[0, t], out[1, t] = first * numerator / denominator, highest * numerator / denominator
+        out[2, t], out[3, t] = min(lowest, first, last) * numerator / denominator, last * numerator / denominator
+    cursor[0], cursor[1], cursor[2] = price, numerator, denominator
+    for c in range(quotes.level.shape[1]):
+        decimals = quotes.decimals[i, c]
+        for t in range(len(moves)):
+            out[CHANNEL + c, t] = np.rint(moves[t, CHANNEL + c, lane] * (quotes.level[i, c] * decimals)) / decimals
+
+
+@compiled
+def _price(quotes: Quotes, cursors: np.ndarray, moves: np.ndarray, columns: np.ndarray) -> None:
+    _, scenarios, symbols, bars = columns.shape
+    for i in range(symbols):
+        for t in range(0, bars, TILE):
+            for lane in range(scenarios):
+                tile = moves[i, t : min(t + TILE, bars)]
+                _price_tile(quotes, i, cursors[lane, i], tile, lane, columns[:, lane, i, t:])
+
+
+class Pricer:
+    """Follows the prices of one block of scenarios."""
+
+    def __init__(self, quotes: Quotes) -> None:
+        self.quotes = quotes
+        self.cursors = np.tile(np.column_stack([quotes.close, quotes.tick]), (BLOCK, 1, 1))
+
+    def price(self, moves: np.ndarray, scenarios: int) -> np.ndarray:
+        """Open, high, low, close and each channel, as (columns, scenarios, symbols, bars)."""
+        symbols, bars, fields, _ = moves.shape
+        columns = np.empty((fields, scenarios, symbols, bars))
+        _price(self.quotes, self.cursors, moves, columns)
+        return columns

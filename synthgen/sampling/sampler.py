@@ -1,0 +1,151 @@
+"""Runs any model's dynamics, block by block and chunk by chunk, into Arrow batches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from synthgen.influence.graph import InfluenceGraph
+from synthgen.market.calendar import Calendar
+from synthgen.sampling.controls import Controls
+from synthgen.sampling.layout import BLOCK, chunk_bars
+from synthgen.sampling.noise import Noise
+from synthgen.sampling.parameters import CHANNEL, Clock, Stress
+from synthgen.sampling.pricing import Pricer, Quotes
+
+WARM_UP = 2000  # bars run and thrown away to reach the long-run state
+MOST_SLOTS = 1440  # finer times of day share a seasonal scale
+
+
+class Run(Protocol):
+    def advance(self, clock: Clock, noise: np.ndarray, stress: Stress, moves: np.ndarray) -> None:
+        """Fill `moves`, (symbols, bars, fields, BLOCK), from `noise`, (bars, noise_width, BLOCK)."""
+
+
+class Dynamics(Protocol):
+    """What a kind of model supplies: a nest of named tuples of arrays, which draws log moves."""
+
+    @property
+    def noise_width(self) -> int: ...
+
+    def correlated(self, multiple: float) -> "Dynamics": ...
+
+    def start(self) -> Run: ...
+
+
+class Growth(NamedTuple):
+    """Each symbol's long-run log return a bar."""
+
+    mean: np.ndarray  # history's
+    variance: np.ndarray
+    moving: np.ndarray  # the share of bars that move at all, and so carry the drift
+
+
+def slot_count(calendar: Calendar) -> int:
+    return min(calendar.slots, MOST_SLOTS)
+
+
+def read_clock(calendar: Calendar, stamps: np.ndarray) -> Clock:
+    slot, weekday, opening = calendar.positions(stamps)
+    slot = np.minimum(slot, calendar.slots - 1) * slot_count(calendar) // calendar.slots
+    return Clock(*(np.ascontiguousarray(x, np.int64) for x in (opening & calendar.intraday, slot, weekday)))
+
+
+def draw_moves(run: Run, noise: Noise, clock: Clock, stress: Stress, fields: int) -> np.ndarray:
+    bars, symbols = stress.jolts.shape
+    moves = np.empty((symbols, bars, fields, BLOCK), np.float32)
+    run.advance(clock, noise.draw(bars), stress, moves)
+    return moves
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """Everything that generation needs."""
+
+    calendar: Calendar
+    graph: InfluenceGraph
+    channels: tuple[str, ...]
+    last_time: np.datetime64
+    quotes: Quotes
+    growth: Growth
+    dynamics: Dynamics
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return self.graph.symbols
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        whole = (self.quotes.decimals == 1).all(0)
+        columns = {
+            "scenario": pa.int32(),
+            "symbol": pa.dictionary(pa.int32(), pa.string()),
+            "timestamp": pa.timestamp("us", self.calendar.zone),
+            **dict.fromkeys(("open", "high", "low", "close"), pa.float64()),
+            **{name: pa.int64() if whole[c] else pa.float64() for c, name in enumerate(self.channels)},
+        }
+        return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns.items()])
+
+    def check(self, bars: int, controls: Controls) -> None:
+        controls.check(self.symbols, bars)
+        self.calendar.stamps(self.last_time, bars - 1, bars)
+
+    def batches(
+        self, scenarios: range, bars: int, seed: int, controls: Controls | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """For each block of scenarios in turn, its chunks of bars, with rows by scenario, symbol and time."""
+        controls = controls or Controls()
+        self.check(bars, controls)
+        dynamics = self.dynamics if controls.correlation == 1 else self.dynamics.correlated(controls.correlation)
+        count, fields = len(self.symbols), CHANNEL + len(self.channels)
+        drift, jolts, chunk = self._drift(controls), controls.jolts(self.graph), chunk_bars(count)
+
+        @lru_cache(8)
+        def stretch(start: int, stop: int, shocked: bool) -> tuple[np.ndarray, Clock, Stress]:
+            stamps = self.calendar.stamps(self.last_time, start, stop)
+            stress = Stress(np.float32(controls.volatility), drift, np.zeros((stop - start, count), np.float32))
+            for bar in filter(range(start, stop).__contains__, jolts if shocked else ()):
+                stress.jolts[bar - start] = jolts[bar]
+            return stamps, read_clock(self.calendar, stamps), stress
+
+        for first in range(0, len(scenarios), BLOCK):
+            block = scenarios[first : first + BLOCK]
+            run, noise, pricer = dynamics.start(), Noise(seed, block, dynamics.noise_width), Pricer(self.quotes)
+            for start in range(0, self._warm_up() if controls.long_run else 0, chunk):
+                draw_moves(run, noise, *stretch(start, min(start + chunk, self._warm_up()), False)[1:], fields)
+            for start in range(0, bars, chunk):
+                stamps, clock, stress = stretch(start, min(start + chunk, bars), True)
+                columns = pricer.price(draw_moves(run, noise, clock, stress, fields), len(block))
+                yield self._batch(block, stamps, columns)
+
+    def _warm_up(self) -> int:
+        """Centuries of monthly bars are enough."""
+        return min(WARM_UP, int(100 * self.calendar.bars_per_year))
+
+    def _drift(self, controls: Controls) -> np.ndarray:
+        mean, variance, moving = self.growth
+        if controls.drift is not None:
+            mean = np.log1p(controls.drift) / self.calendar.bars_per_year - variance * controls.volatility**2 / 2
+        return (mean / moving).astype(np.float32)
+
+    @cached_property
+    def _names(self) -> pa.Array:
+        return pa.array(self.symbols, pa.string())
+
+    def _batch(self, block: range, stamps: np.ndarray, columns: np.ndarray) -> pa.RecordBatch:
+        _, scenarios, symbols, bars = columns.shape
+        codes = np.tile(np.arange(symbols, dtype=np.int32), scenarios).repeat(bars)
+        keys = [
+            np.array(block, np.int32).repeat(symbols * bars),
+            pa.DictionaryArray.from_arrays(codes, self._names, safe=False),
+            pa.array(np.tile(stamps.view(np.int64), scenarios * symbols)).view(self.schema.field("timestamp").type),
+        ]
+        kinds = self.schema.types[len(keys) :]
+        values = [
+            x.ravel().astype(np.int64 if k == pa.int64() else np.float64, copy=False)
+            for x, k in zip(columns, kinds, strict=True)
+        ]
+        return pa.record_batch(keys + values, schema=self.schema)

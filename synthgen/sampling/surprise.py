@@ -1,0 +1,77 @@
+"""The compiled twin of `models.surprise`: one bar's standard shocks for every symbol and field."""
+
+import math
+
+import numpy as np
+
+from synthgen.sampling.functions import clip, exp, inlined, log
+from synthgen.sampling.lanes import fill, gather
+from synthgen.sampling.parameters import (
+    BODY,
+    COMMON_ROW,
+    FACTOR_SIGNS,
+    KNOT_SOFTNESS,
+    KNOTS,
+    MARKET_SHARE,
+    OWN_ROW,
+    Shocks,
+)
+
+
+@inlined
+def _draw_factors(shocks: Shocks, noise: np.ndarray, factors: np.ndarray) -> None:
+    """One past bar's factors. Past the market's own, those of gap and body get random signs."""
+    rows, fields, width = shocks.common.shape
+    row, bits = np.floor(noise[COMMON_ROW] * rows) * (fields * width), noise[FACTOR_SIGNS]
+    for f in range(fields):
+        for k in range(width):
+            factors[f, k] = gather(shocks.common, row, f * width + k)
+    for k in range(1, width - 1):
+        bit = np.floor(bits * 2.0)
+        bits = bits * 2.0 - bit
+        for f in range(BODY + 1):
+            factors[f, k] *= bit * 2.0 - 1.0
+
+
+@inlined
+def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tuple, drawn: np.ndarray) -> None:
+    """Fill `drawn`, (symbols, fields), from uniform `noise`. Each loop's turns are independent, so they overlap."""
+    factors, own, sizes = scratch
+    symbols, rows, fields = shocks.own.shape
+    rank = shocks.loadings.shape[2]
+    _draw_factors(shocks, noise, factors)
+    for i in range(symbols):
+        row = np.floor(noise[OWN_ROW + i] * rows) * fields
+        for f in range(fields):
+            own[i, f] = gather(shocks.own[i], row, f)
+
+    for f in range(fields):
+        for i in range(symbols):
+            kinship, loadings, links = shocks.kinship[i, f], shocks.loadings[i, f], shocks.links[i, f]
+            if kinship != 0:
+                own[i, f] = kinship * own[shocks.partner[i, f], f] + math.sqrt(1 - kinship * kinship) * own[i, f]
+            rest, explained = fill(0.0), loadings[0] * loadings[0]
+            for k in range(1, rank):
+                rest += loadings[k] * factors[f, k]
+                explained += loadings[k] * loadings[k]
+            rest += math.sqrt(1 - explained) * factors[f, rank] * own[i, f]
+            if f <= BODY:
+                market = loadings[0] * exp(outputs[i, MARKET_SHARE])
+                shock = (market * factors[f, 0] + rest) / math.sqrt(market * market + (1 - loadings[0] * loadings[0]))
+                value = fill(0.0)
+            else:
+                shock = loadings[0] * factors[f, 0] + rest
+                value = links[fields] * sizes[i, 0] + links[fields + 1] * sizes[i, 1]
+            value += shocks.unlinked[i, f, 0] + shocks.unlinked[i, f, 1] * shock
+            for earlier in range(f):
+                value += links[earlier] * drawn[i, earlier]
+            drawn[i, f] = value
+            if f <= BODY:
+                sizes[i, f] = log(abs(value) + 0.5)
+
+    for i in range(symbols):
+        for f in range(fields):
+            value = drawn[i, f]
+            place = clip((value / (abs(value) + KNOT_SOFTNESS) + 1.0) * (KNOTS / 2), 0.0, KNOTS - 0.001)
+            below, above = gather(shocks.quantiles[i, f], place, 0), gather(shocks.quantiles[i, f], place, 1)
+            drawn[i, f] = below + (above - below) * (place - np.floor(place))
