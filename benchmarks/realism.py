@@ -107,7 +107,8 @@ class Bench:
         self.path, self.real, self.history = path, align(pd.read_parquet(path)), read_history(path)
         bars = len(self.real.times)
         self.judge = Judge(self.real, {name: within_reach(f, bars) for name, f in FACTS.items()} | FURTHER)
-        self.groups = [[name for name in group if name in self.judge.facts] for group in (FACTS, FURTHER)]
+        defined = [name for name, truth in self.judge.truth.items() if np.isfinite(truth).all()]
+        self.groups = [[name for name in group if name in defined] for group in (FACTS, FURTHER)]
 
     def score(self, panels) -> tuple[pd.Series, pd.DataFrame]:
         """Errors by fact, their means, the gates and the classifier's errors; and what gave it away."""
@@ -144,8 +145,9 @@ class Bench:
         row = {}
         for mean, group in zip(("ERROR", "FURTHER"), self.groups, strict=True):
             good = (scores[group] < baseline[group]) | (scores[group] <= 1)
-            row |= {mean: scores[mean], f"{mean[0]}.dcc": baseline[mean]}
-            row |= {f"{mean[0]}.ratio": scores[mean] / baseline[mean], f"{mean[0]}.good": good.mean()}
+            dcc = baseline[group].mean()
+            row |= {mean: scores[mean], f"{mean[0]}.dcc": dcc}
+            row |= {f"{mean[0]}.ratio": scores[mean] / dcc, f"{mean[0]}.good": good.mean()}
         failed = [gate for gate, limit in LIMITS.items() if not scores[gate] <= limit]
         row |= {"classifier": scores["classifier"], "vote": scores["classifier_vote"]}
         return row | {"failed gates": ",".join(failed) or "none"}
