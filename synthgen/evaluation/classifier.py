@@ -8,14 +8,17 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
+from synthgen.evaluation.checks import Check, listed
 from synthgen.evaluation.features import window_features
 from synthgen.evaluation.tape import FIELDS, Tape
 
 WINDOW = 32  # bars
 FOLDS = 4
 STRETCHES = 8  # of history; each fold is tested on two of them
+SHORTEST = STRETCHES * (WINDOW + 8)
 MOST_ROWS = 6000  # of each kind
 MOST_WINDOWS = 1500
+PASSES_AT, FAILS_PAST = 0.35, 0.25
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ class Classification:
 
 def classify(history: Tape, scenarios: Sequence[Tape], seed: int = 0) -> Classification | None:
     """Cross-validate over stretches of history; None where there are too few bars."""
-    if len(history) < STRETCHES * (WINDOW + 8) or len(scenarios[0]) <= WINDOW:
+    bars = len(scenarios[0])
+    if len(history) < SHORTEST or bars <= WINDOW or (bars < SHORTEST and len(scenarios) < FOLDS):
         return None
     rng = np.random.default_rng(seed)
     real, synthetic, stretch = _paired_windows(history, scenarios, rng)
@@ -66,6 +70,16 @@ def classify(history: Tape, scenarios: Sequence[Tape], seed: int = 0) -> Classif
     )
 
 
+def classifier_check(found: Classification | None) -> Check:
+    error, finding = np.nan, "Too few bars to judge by."
+    if found:
+        error = found.error
+        finding = f"It errs on {error:.0%} of unseen {WINDOW}-bar windows, where guessing errs on 50%."
+        if error < PASSES_AT:
+            finding += f" It goes most by {listed(found.giveaways.index[:3].tolist())}."
+    return Check("the classifier test", "classifier", error, "error rate", PASSES_AT, FAILS_PAST, finding)
+
+
 def _wrong(odds: np.ndarray) -> np.ndarray:
     """The share of mistakes in each pair of a real and a synthetic row. No opinion is half a mistake."""
     return 0.5 + (np.sign(odds[0]) - np.sign(odds[1])) / 4
@@ -81,17 +95,15 @@ def _paired_windows(
     starts = stretch * span + rng.integers(1, span - WINDOW + 1, count)
     real = history[starts[:, None] + offsets]
 
-    # Scenarios are cut into stretches too, where they are long enough, so that no bar is both learnt and tested.
+    # So that no synthetic bar is both learnt and tested, a fold has its own stretches, or else its own scenarios.
     bars = len(scenarios[0])
-    if bars >= STRETCHES * (WINDOW + 8):
+    if bars >= SHORTEST:
         span = bars // STRETCHES
         starts = stretch * span + rng.integers(1, span - WINDOW + 1, count)
         source = rng.integers(len(scenarios), size=count)
     else:
         starts = rng.integers(1, bars - WINDOW + 1, count)
-        source = (stretch + FOLDS * rng.integers(max(len(scenarios) // FOLDS, 1), size=count)) % (
-            len(scenarios) // FOLDS * FOLDS or len(scenarios)
-        )
+        source = stretch % FOLDS + FOLDS * rng.integers(len(scenarios) // FOLDS, size=count)
     cuts = [scenarios[k][start : start + WINDOW] for k, start in zip(source, starts, strict=True)]
     synthetic = Tape(
         *(np.stack([getattr(cut, name) for cut in cuts]) for name in (*FIELDS, "overnight", "time_of_day"))

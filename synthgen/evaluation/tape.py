@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from synthgen.evaluation.statistics import standardised
 from synthgen.market.history import History
 from synthgen.market.moves import to_moves
 
@@ -24,8 +25,8 @@ class Tape:
     time_of_day: np.ndarray  # (bars,): in [0, 1), and 0 for daily bars
 
     @classmethod
-    def of(cls, history: History, shift: np.ndarray | None = None) -> "Tape":
-        moves, calendar = to_moves(history, shift), history.calendar
+    def of(cls, history: History, softness: np.ndarray | None = None) -> "Tape":
+        moves, calendar = to_moves(history, softness), history.calendar
         positions = calendar.positions(history.times)
         volume = np.where(history.present, history.channels["volume"], np.nan)
         overnight, time_of_day = positions.opening & calendar.intraday, positions.slot / calendar.slots
@@ -50,6 +51,15 @@ class Tape:
     def returns(self) -> np.ndarray:
         """Log returns from close to close. Intraday bars leave the overnight gap out."""
         return self.body + np.where(self.overnight[..., None], 0, self.gap)
+
+    @cached_property
+    def log_volume(self) -> np.ndarray:
+        """Less its linear trend, and floored so that idle bars do not dominate. NaN where nothing ever trades."""
+        level = np.nanmean(self.volume, 0)
+        logs = np.log(self.volume / np.where(level > 0, level, np.nan) + 0.02)
+        logs -= np.nanmean(logs, 0)
+        time = standardised(np.arange(len(self))[:, None] + 0 * logs)
+        return logs - time * np.nanmean(time * logs, 0)
 
     @cached_property
     def range(self) -> np.ndarray:

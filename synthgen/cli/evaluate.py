@@ -1,0 +1,39 @@
+"""synthgen evaluate"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from synthgen.cli.reading import CalendarName, Columns, DayFirst, Decimal, Encoding, Splits, Timezone, read_options
+
+
+def evaluate(
+    real: Annotated[list[str], typer.Argument(metavar="REAL...", help="The real bars: files, folders or globs.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A dataset.")],
+    report: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The HTML report.", show_default="DIR/reports/report.html")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    day_first: DayFirst = None,
+    decimal: Decimal = None,
+    timezone: Timezone = None,
+    calendar: CalendarName = None,
+    encoding: Encoding = None,
+    column: Columns = None,
+    splits: Splits = True,
+) -> None:
+    """Judge how realistic a dataset is, and write an HTML report. Exits 0 whatever the verdict."""
+    from synthgen import evaluation
+    from synthgen.dataset.reader import Dataset
+    from synthgen.market import read_history
+
+    dataset = Dataset.open(folder)
+    history = read_history(real, read_options(day_first, decimal, timezone, calendar, encoding, column, splits))
+    result = evaluation.evaluate(history, dataset)
+    path = result.write_report(report or folder / "reports" / "report.html")
+    if as_json:
+        typer.echo(json.dumps(result.to_dict() | {"report": str(path)}, indent=1))
+    else:
+        typer.echo("\n".join([str(result), "", *(f"Note: {note}" for note in result.notes), f"Report: {path}"]))

@@ -1,0 +1,1 @@
+"""The HTML report: one file, with its charts, styles and script inside."""
