@@ -1,7 +1,7 @@
 """What symbols share (the market, their sector, series that the user supplies), and what is left without it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,28 +9,39 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from synthgen.errors import SynthgenError
-from synthgen.influence.signals import LARGEST, MEAN_SIZE, Signals, measure_signals, remember, standard_moves
+from synthgen.influence.channels import RANGE, RETURN, VOLUME, past, to_channels
+from synthgen.influence.signals import Signals, measure_signals, remember, standard_moves
 from synthgen.market.history import History
 from synthgen.market.moves import to_moves
 
 SMALLEST_GROUP = 4  # in a smaller one, the mean of the other members cannot be told from a single leader
 SECTOR_CORRELATION = 0.1  # mean correlation, net of the market, that makes symbols a sector
+LEAK_LAGS = 5
 
 
 class Shared:
-    """For one (symbols, bars) field: its mean over the rest of the market, and over the rest of a symbol's sector."""
+    """For one (symbols, bars) field: its mean over the rest of the market, and over the rest of a symbol's sector.
+
+    The market has a second mean, which favours the symbols that stray least. Those measure what is shared better
+    than the plain mean does, and without it they would seem to lead everyone.
+    """
 
     def __init__(self, field: np.ndarray, sectors: np.ndarray, supplied: np.ndarray) -> None:
         self.field, self.supplied = field, np.nan_to_num(supplied)
-        self.groups = [np.arange(len(field)), *(np.flatnonzero(sectors == k) for k in range(sectors.max() + 1))]
-        self.memberships = [[0, sector + 1] if sector >= 0 else [0] for sector in sectors]
-        self.totals = np.array([np.nansum(field[members], axis=0) for members in self.groups])
-        self.counts = np.array([np.isfinite(field[members]).sum(axis=0) for members in self.groups], np.float32)
+        values, seen = np.nan_to_num(field), np.isfinite(field)
+        strays = remember(seen * (values - values.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)), 0.8)
+        noise = strays.var(axis=1) / np.maximum(seen.mean(axis=1), 1e-6) + 1e-6
+        quietness = np.minimum(np.median(noise) / noise, 1.5) ** 3
+        members = sectors == np.arange(sectors.max() + 1)[:, None]
+        weights = np.vstack([np.ones(len(field)), quietness, members], dtype=np.float32)  # (means, symbols)
+        self.weights = weights[np.count_nonzero(weights, axis=1) >= SMALLEST_GROUP]
+        self.totals, self.masses = self.weights @ values, self.weights @ seen
 
     def means(self, symbol: int) -> np.ndarray:
-        groups = [group for group in self.memberships[symbol] if len(self.groups[group]) >= SMALLEST_GROUP]
-        own = self.field[symbol]
-        return (self.totals[groups] - np.nan_to_num(own)) / np.maximum(self.counts[groups] - np.isfinite(own), 1)
+        groups = np.flatnonzero(self.weights[:, symbol])
+        own, weights = self.field[symbol], self.weights[groups, symbol, None]
+        masses = np.maximum(self.masses[groups] - weights * np.isfinite(own), 0.01)
+        return (self.totals[groups] - weights * np.nan_to_num(own)) / masses
 
     def factors(self, symbol: int) -> np.ndarray:
         return np.vstack([self.means(symbol), self.supplied])
@@ -46,8 +57,9 @@ class Shared:
 
 @dataclass(frozen=True)
 class NetMarket:
-    own: Signals  # net of the factors
-    shared: tuple[Shared, ...]  # of move, size of the own move, spread and volume
+    channels: np.ndarray  # (channels, symbols, bars), net of the factors
+    signals: Signals  # likewise
+    shared: tuple[Shared, ...]  # one for each channel
 
     def background(self, symbol: int) -> np.ndarray:
         """The (series, bars) that a test of the edges into this symbol must allow for."""
@@ -59,22 +71,24 @@ def remove_factors(
     history: History, sectors: Mapping[str, str] | None = None, series: History | None = None
 ) -> NetMarket:
     """Sectors are found from correlations unless given. `series` are further factors, such as an index or a rate."""
-    raw, returns = measure_signals(history), _scaled_returns(history)
+    raw = measure_signals(history)
     supplied_returns, supplied = _align(series, history)
     if sectors is None:
-        labels = find_sectors(Shared(raw.move, np.full(len(returns), -1), supplied.move).removed())
+        labels = find_sectors(Shared(raw.move, np.full(len(raw.move), -1), supplied.move).removed())
     else:
         labels = pd.factorize(pd.Series(history.symbols).map(dict(sectors)))[0]
 
-    slots = history.calendar.positions(history.times).slot
-    move = standard_moves(Shared(returns, labels, supplied_returns).removed(), slots)
-    size = Shared(np.abs(move) / np.float32(MEAN_SIZE) - 1, labels, supplied.move[:0])
-    for symbol, row in enumerate(move):  # shared volatility multiplies, so it is divided out
-        if len(means := size.means(symbol)):
-            row /= np.maximum(1 + remember(means.mean(axis=0), 0.8), 0.25)
-    spread, volume = Shared(raw.spread, labels, supplied.spread), Shared(raw.volume, labels, supplied.volume)
-    own = Signals(move.clip(-LARGEST, LARGEST), spread.removed(), volume.removed())
-    return NetMarket(own, (Shared(raw.move, labels, supplied.move), size, spread, volume))
+    returns, slots = _scaled_returns(history), history.calendar.positions(history.times).slot
+    own = Shared(returns, labels, supplied_returns).removed()
+    volatility = _shared_volatility(own, labels)
+    move = standard_moves(own / volatility, slots)
+    move -= _leak(move)
+
+    channels = to_channels(move, replace(raw, move=standard_moves(returns / volatility, slots)))
+    outside = to_channels(supplied.move, supplied)
+    shared = [Shared(field, labels, given) for field, given in zip([raw.move, *channels[1:]], outside, strict=True)]
+    net = np.stack([channels[RETURN], *(field.removed() for field in shared[1:])])
+    return NetMarket(net, Signals(move, net[RANGE], net[VOLUME]), tuple(shared))
 
 
 def find_sectors(moves: np.ndarray) -> np.ndarray:
@@ -87,11 +101,38 @@ def find_sectors(moves: np.ndarray) -> np.ndarray:
     return fcluster(tree, 1 - max(SECTOR_CORRELATION, 3 / np.sqrt(moves.shape[1])), "distance") - 1
 
 
+def _shared_volatility(returns: np.ndarray, sectors: np.ndarray) -> np.ndarray:
+    """The recent size of the other symbols' moves. It multiplies a symbol's own, so it is divided out."""
+    sizes = Shared(_over_mean_size(np.abs(returns)) - 1, sectors, returns[:0])
+    if len(returns) < SMALLEST_GROUP:
+        return np.ones_like(returns)
+    means = np.array([sizes.means(symbol).mean(axis=0) for symbol in range(len(returns))])
+    return np.maximum(1 + past(means, 0.8), 0.1)
+
+
+def _leak(moves: np.ndarray) -> np.ndarray:
+    """What removing the market wrongly takes from every symbol.
+
+    The market's mean holds a leader's followers, so all other symbols seem to oppose that leader. Since most symbols
+    do not follow it, the median of its effects is that illusion.
+    """
+    moves, leak = np.nan_to_num(moves), np.zeros(moves.shape[1], np.float32)
+    for lag in range(1, LEAK_LAGS + 1) if len(moves) >= SMALLEST_GROUP else ():
+        earlier = moves[:, :-lag]
+        effects = np.median(earlier @ moves[:, lag:].T, axis=1) / (np.sum(earlier**2, axis=1) + 1)
+        leak[lag:] += effects @ earlier
+    return leak
+
+
 def _scaled_returns(history: History) -> np.ndarray:
     """Each symbol's returns over their mean size: unlike the signals, they keep a steady loading on a factor."""
     moves = to_moves(history)
-    returns = pd.DataFrame(moves.gap + moves.body)
-    return np.ascontiguousarray((returns / returns.abs().mean()).clip(-30, 30).T, np.float32)
+    return _over_mean_size((moves.gap + moves.body).T)
+
+
+def _over_mean_size(field: np.ndarray) -> np.ndarray:
+    size = np.nansum(np.abs(field), axis=1) / np.maximum(np.isfinite(field).sum(axis=1), 1)
+    return np.ascontiguousarray(np.clip(field / (size[:, None] + 1e-12), -30, 30), np.float32)
 
 
 def _align(series: History | None, history: History) -> tuple[np.ndarray, Signals]:

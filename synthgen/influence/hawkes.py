@@ -91,7 +91,7 @@ def fit_hawkes(
         rows = list(fit_with_tick(times, decays, end))
     else:
         timeline = Timeline(times, decays, end, step)
-        with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
+        with ThreadPoolExecutor(numba.get_num_threads()) as pool:
             fits = pool.map(lambda i: fit_node(timeline, times[i], mask[i], credit[i], solver, sparsity), range(nodes))
             rows = [weights for weights, _ in fits]
 

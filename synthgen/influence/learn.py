@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from synthgen.errors import SynthgenError
+from synthgen.influence.channels import to_channels
 from synthgen.influence.events import detect_events
 from synthgen.influence.factors import remove_factors
 from synthgen.influence.granger import Evidence, screen, weigh_sources
@@ -24,7 +25,7 @@ PROPOSAL_Z = 2.0  # standard errors from zero at which the unpruned Hawkes proce
 
 @dataclass(frozen=True)
 class GraphOptions:
-    false_discovery_rate: float = 0.05
+    false_discovery_rate: float = 0.02
     sectors: Mapping[str, str] | None = None  # by symbol; found from correlations if None
     series: History | None = None  # further factors to control for
     prior: InfluenceGraph | None = None  # edges to favour
@@ -33,7 +34,7 @@ class GraphOptions:
 
     def __post_init__(self) -> None:
         if not 0 < self.false_discovery_rate < 1:
-            raise SynthgenError("The false discovery rate must lie between 0 and 1. Try 0.05.")
+            raise SynthgenError("The false discovery rate must lie between 0 and 1. Try 0.02.")
         if self.solver not in SOLVERS:
             raise SynthgenError(f"A market's graph cannot be fitted by {self.solver!r}. Choose em or sgd.")
         if self.only_prior and self.prior is None:
@@ -49,29 +50,32 @@ def learn_graph(history: History, options: GraphOptions = DEFAULTS) -> Influence
 
 
 def explain_graph(history: History, options: GraphOptions = DEFAULTS) -> tuple[InfluenceGraph, pd.DataFrame]:
-    """The graph, and the dropped edges: `source, target, weight, p_value, reason`.
+    """The graph, and every edge that was in question: `source, target, raw_weight, p_value, channel, verdict`.
 
-    An edge counts as dropped if a Hawkes process of the raw events has it, or some test found it, yet it did not
-    survive. Its weight is the one in that unpruned process.
+    An edge is in question if a test found it, or if an unpruned Hawkes process of the raw events gives it a
+    `raw_weight`. Its verdict is "kept", or the reason for which it was dropped.
     """
     graph, tested = _prune(history, options)
     raw, no_background = measure_signals(history), np.empty((0, len(history.times)), np.float32)
-    candidates = _candidates(raw, options)
-    plain = _test(raw, lambda _: no_background, candidates, options)
+    channels = to_channels(raw.move, raw)
+    candidates = _candidates(channels, options)
+    plain = _test(channels, lambda _: no_background, candidates, options)
     weights = _hawkes_weights(raw, candidates, options.solver, sparsity=PROPOSAL_Z).tocoo()
-    proposed = pd.DataFrame({"source": weights.col, "target": weights.row, "weight": weights.data}).query("weight > 0")
+    proposed = pd.DataFrame({"source": weights.col, "target": weights.row, "raw_weight": weights.data})
+    proposed = proposed[(weights.data > 0) & (weights.row != weights.col)]
 
-    edges = proposed.merge(tested, how="outer").merge(
-        plain.loc[plain.found_alone, ["source", "target"]], how="left", indicator=True
-    )
-    edges = edges.fillna({"weight": 0.0, "p_value": 1.0})
-    found, found_alone, stable = (edges[name].eq(True) for name in ("found", "found_alone", "stable"))
-    reasons = {"unstable": found, "indirect": found_alone, "common factor": edges["_merge"] == "both"}
-    edges["reason"] = np.select(list(reasons.values()), list(reasons), "not significant")
-    dropped = edges[(edges.source != edges.target) & ((edges.weight > 0) | found | found_alone) & ~(found & stable)]
+    edges = proposed.merge(tested, how="outer").fillna({"raw_weight": 0.0, "p_value": 1.0, "channel": ""})
+    edges = edges.merge(plain[["source", "target"]].assign(found_raw=plain.found_alone), how="left")
+    found, found_alone, found_raw, stable = edges[["found", "found_alone", "found_raw", "stable"]].eq(True).to_numpy().T
+    verdicts = {"kept": found & stable, "unstable": found, "indirect": found_alone, "common factor": found_raw}
     names = np.array(history.symbols)
-    dropped = dropped.assign(source=names[dropped.source], target=names[dropped.target])
-    return graph, dropped[["source", "target", "weight", "p_value", "reason"]].reset_index(drop=True)
+    edges = edges.assign(
+        source=names[edges.source],
+        target=names[edges.target],
+        verdict=np.select(list(verdicts.values()), list(verdicts), "not significant"),
+    )
+    columns = ["source", "target", "raw_weight", "p_value", "channel", "verdict"]
+    return graph, edges.loc[(edges.raw_weight > 0) | found_alone, columns].reset_index(drop=True)
 
 
 def _prune(history: History, options: GraphOptions) -> tuple[InfluenceGraph, pd.DataFrame]:
@@ -83,35 +87,35 @@ def _prune(history: History, options: GraphOptions) -> tuple[InfluenceGraph, pd.
     if options.prior is not None and options.prior.symbols != history.symbols:
         raise SynthgenError("The prior graph is of other symbols. Read it with the market's own symbols.")
     market = remove_factors(history, options.sectors, options.series)
-    tested = _test(market.own, market.background, _candidates(market.own, options), options)
+    tested = _test(market.channels, market.background, _candidates(market.channels, options), options)
     kept = tested[tested.found & tested.stable].sort_values(["source", "target"])
     if kept.empty:
         return InfluenceGraph.empty(history.symbols), tested
     source, target, p_value = (kept[name].to_numpy() for name in ("source", "target", "p_value"))
     parents = InfluenceGraph(history.symbols, source, target, np.ones(len(kept)), p_value).parents()
     # One event of credit keeps the weight positive where an edge works through moves too small to be events.
-    weights = _hawkes_weights(market.own, parents, options.solver, credit=1)
+    weights = _hawkes_weights(market.signals, parents, options.solver, credit=1)
     return InfluenceGraph(history.symbols, source, target, weights[target, source], p_value), tested
 
 
-def _candidates(signals: Signals, options: GraphOptions) -> list[np.ndarray]:
-    symbols = np.arange(len(signals.move))
+def _candidates(channels: np.ndarray, options: GraphOptions) -> list[np.ndarray]:
+    symbols = np.arange(channels.shape[1])
     if options.prior is not None and options.only_prior:
         return options.prior.parents()
     if len(symbols) <= CANDIDATES + 1:
         return [np.delete(symbols, target) for target in symbols]
-    screened = list(screen(signals, symbols, CANDIDATES))
+    screened = list(screen(channels, symbols, CANDIDATES))
     return screened if options.prior is None else list(map(np.union1d, screened, options.prior.parents()))
 
 
 def _test(
-    signals: Signals, background: Callable[[int], np.ndarray], candidates: list[np.ndarray], options: GraphOptions
+    channels: np.ndarray, background: Callable[[int], np.ndarray], candidates: list[np.ndarray], options: GraphOptions
 ) -> pd.DataFrame:
     """The evidence for each candidate, and whether it is `found` under false-discovery control."""
     rows = [
         row
         for target, sources in enumerate(candidates)
-        for row in weigh_sources(signals, background(target), target, sources)
+        for row in weigh_sources(channels, background(target), target, sources)
     ]
     edges = pd.DataFrame(rows, columns=Evidence._fields).astype(Evidence.__annotations__)
     symbols = len(candidates)
