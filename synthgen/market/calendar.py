@@ -87,19 +87,24 @@ class Calendar:
         moments = np.asarray(stamps, "datetime64[us]").view(np.int64)
         if self.continuous or not len(moments):
             return Positions(moments % DAY // self.step, weekday_of(moments // DAY), np.zeros(len(moments), bool))
-        last_year = min(year_of(moments.max() // DAY + 3), LAST_YEAR)
-        years = range(year_of(moments.min() // DAY - 3), last_year + 1)
-        days = np.concatenate([days_of(year) for year in years])
-        midnights = np.concatenate([self._midnights(year) for year in years])
-        closed = DAY - (self.times[-1] - self.times[0])
-        row = np.searchsorted(midnights + self.times[0] - closed // 2, moments, "right") - 1
+        days, row, time = self._place(moments)
+        weekday = weekday_of(days.day[row])
         if not self.intraday:
-            return Positions(np.zeros(len(row), np.int64), weekday_of(days[row]), np.ones(len(row), bool))
-        slot = np.maximum(np.searchsorted(self._times, moments - midnights[row], "right") - 1, 0)
-        _, first, stop = map(np.concatenate, zip(*map(self._days, years), strict=True))
+            return Positions(np.zeros(len(row), np.int64), weekday, np.ones(len(row), bool))
+        slot = np.maximum(np.searchsorted(self._times, time, "right") - 1, 0)
         after_break = np.diff(self._times, prepend=self.times[-1] - DAY) > self.step
-        day_before_runs_on = (stop[row - 1] == self.slots) & (slot == 0)
-        return Positions(slot, weekday_of(days[row]), after_break[slot] | ((slot == first[row]) & ~day_before_runs_on))
+        runs_on = (days.stop[row - 1] == self.slots) & (slot == 0)
+        return Positions(slot, weekday, after_break[slot] | ((slot == days.first[row]) & ~runs_on))
+
+    def is_open(self, stamps: np.ndarray) -> np.ndarray:
+        """Whether each stamp lies between the first and last bars of a trading day."""
+        moments = np.asarray(stamps, "datetime64[us]").view(np.int64)
+        if self.continuous or not len(moments):
+            return np.ones(len(moments), bool)
+        days, row, time = self._place(moments)
+        return (np.searchsorted(self._times, time, "right") > days.first[row]) & (
+            np.searchsorted(self._times, time) < days.stop[row]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -134,6 +139,14 @@ class Calendar:
         if self.period:
             runs[~self.period.select(days, runs[:, 1] > runs[:, 0])] = 0
         return _Days(days, runs[:, 0], runs[:, 1])
+
+    def _place(self, moments: np.ndarray) -> tuple[_Days, np.ndarray, np.ndarray]:
+        """The days around these moments, each moment's row among them, and its time from that day's midnight."""
+        years = range(year_of(moments.min() // DAY - 3), min(year_of(moments.max() // DAY + 3), LAST_YEAR) + 1)
+        midnights = np.concatenate([self._midnights(year) for year in years])
+        closed = DAY - (self.times[-1] - self.times[0])
+        row = np.searchsorted(midnights + self.times[0] - closed // 2, moments, "right") - 1
+        return _Days(*map(np.concatenate, zip(*map(self._days, years), strict=True))), row, moments - midnights[row]
 
     def _midnights(self, year: int) -> np.ndarray:
         """Each day's midnight in the stamps' own terms, by the clock as it stands at that day's first bar."""

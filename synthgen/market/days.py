@@ -36,6 +36,8 @@ def weekday_of(days: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=1024)
 def utc_offsets(clock: str, year: int, time: int) -> np.ndarray:
     """The clock's lead over UTC at one time of each day of a year."""
+    if clock[0] in "+-":  # a fixed offset, as in +05:30
+        return np.full(365 + isleap(year), int(clock[0] + "1") * (int(clock[1:3]) * HOUR + int(clock[-2:]) * MINUTE))
     zone, first = ZoneInfo(clock), datetime(year, 1, 1) + timedelta(microseconds=time)
     moments = (first + timedelta(day) for day in range(365 + isleap(year)))
     return np.array([int(zone.utcoffset(moment).total_seconds()) for moment in moments]) * SECOND  # type: ignore[union-attr]
@@ -78,7 +80,8 @@ class Holidays:
     @cached_property
     def _easter_offsets(self) -> set[int]:
         recent = list(self._listed.items())[-12:]
-        return set.intersection(*({day - day_of(easter(year)) for day, _, _ in days} for year, days in recent))
+        always = set.intersection(*({day - day_of(easter(year)) for day, _, _ in days} for year, days in recent))
+        return {offset for offset in always if -50 <= offset <= 64 and offset % 7}  # Carnival to Corpus Christi
 
 
 def _layout(year: int) -> tuple[int, bool]:

@@ -12,6 +12,7 @@ class History:
     """Adjusted bars. Each field is (bars, symbols) float64, and NaN where a symbol has no bar.
 
     A bar has all four prices or none, and low <= open, close <= high. Prices may be negative.
+    Memory is column-major: each symbol is contiguous.
     """
 
     symbols: tuple[str, ...]

@@ -1,0 +1,151 @@
+"""Holidays and half days: an exchange's from exchange_calendars, or else the history's own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from synthgen.errors import SynthgenError
+from synthgen.market.calendar import Calendar
+from synthgen.market.days import DAY, Holidays, day_of, days_of, weekday_of, year_of
+from synthgen.market.notes import Notes
+from synthgen.market.tally import Tally
+from synthgen.market.weeks import busy_days
+
+if TYPE_CHECKING:
+    from exchange_calendars import ExchangeCalendar
+
+_LIKELIEST = ("XNYS", "XLON", "XETR", "XPAR", "XTKS", "XSHG", "XHKG", "XBOM", "XTSE", "XASX", "BVMF", "CMES")
+_COMPARED_YEARS = 3
+_CYCLE_YEARS = 28  # in which every layout of the year occurs
+_YEARS = range(1900, 2150)  # that the library can describe, with a cycle to spare
+
+
+def find_exchange(
+    days: Tally, calendar: Calendar, wanted: str | None, keeps_hours: Callable[[str], bool] = lambda _: False
+) -> str | None:
+    """The exchange that the user named, or the one whose holidays clearly are the history's closed days."""
+    if wanted:
+        return _canonical(wanted)
+    span = np.arange(max(days.times[0], days.times[-1] - 365 * _COMPARED_YEARS), days.times[-1] + 1)
+    span = span[_usually_open(calendar, span)]
+    closed = set(np.setdiff1d(span, busy_days(days)).tolist())
+    by_hours_alone = calendar.intraday and calendar.zone is not None
+    if not len(span) or year_of(span[-1]) not in _YEARS or not (closed or by_hours_alone):
+        return None
+    best, least = None, (np.inf, True)
+    for name in _names():
+        rules, years = rules_of(name), (year_of(span[0]), year_of(span[-1]))
+        if [flag == "1" for flag in rules.weekmask][5:] != [stop > first for first, stop in calendar.week[5:]]:
+            continue
+        in_hours = keeps_hours(name)
+        if not in_hours and len(closed) < 3:
+            continue
+        holidays = _holidays_between(name, *years) & set(span.tolist())
+        shared = len(holidays & closed)
+        if len(holidays) - shared <= len(holidays) // 10 and shared >= max(0.6 * len(closed), 0 if in_hours else 3):
+            best, least = min((best, least), (name, (len(holidays ^ closed), not in_hours)), key=lambda fit: fit[1])
+            if least[0] <= shared // 8 and (in_hours or not calendar.intraday or shared >= 8):
+                break
+    return best
+
+
+def with_holidays(calendar: Calendar, exchange: str | None, days: Tally, notes: Notes) -> Calendar:
+    if exchange is None:
+        return replace(calendar, holidays=_recurring_closures(calendar, days))
+    rules = rules_of(exchange)
+    # Today's rules reach far enough ahead that no one-off closure is copied into later years.
+    last = min(max(year_of(days.times[-1]), 2030), _YEARS[-1]) + _CYCLE_YEARS
+    if bound := rules.bound_max():
+        last = min(last, (bound + pd.Timedelta(days=1)).year - 1)
+    first = max(min(year_of(days.times[0]), last - _CYCLE_YEARS), _YEARS[0])
+    if bound := rules.bound_min():
+        first = max(first, (bound - pd.Timedelta(days=7)).year + 1)
+    if not calendar.intraday:
+        week = (int(flag == "1" or stop) for flag, (_, stop) in zip(rules.weekmask, calendar.week, strict=True))
+        calendar = replace(calendar, week=tuple((0, stop) for stop in week))
+    sessions, late, early = _schedule(exchange, first, last)
+    span = np.arange(days_of(first)[0], days_of(last)[-1] + 1)
+    entries = [(day, 0, 0) for day in np.setdiff1d(span[_usually_open(calendar, span)], sessions).tolist()]
+    if calendar.intraday:
+        times, short = np.array(calendar.times), (late > 0) | (early > 0)
+        firsts = np.searchsorted(times, times[0] + late[short])
+        stops = np.searchsorted(times, times[-1] - early[short], "right")
+        entries += zip(sessions[short].tolist(), firsts.tolist(), stops.tolist(), strict=True)
+    notes.say(f"Holidays follow the {exchange} calendar; --calendar names another, or none")
+    return replace(calendar, holidays=Holidays(first, last, tuple(sorted(entries))), exchange=exchange)
+
+
+@cache
+def rules_of(name: str) -> "ExchangeCalendar":
+    """An exchange's hours and holiday rules without its schedule, which takes ten times as long to build."""
+    from exchange_calendars.calendar_utils import global_calendar_dispatcher
+
+    kind = global_calendar_dispatcher._calendar_factories[name]
+    return kind.__new__(kind)
+
+
+def _names() -> Iterator[str]:
+    from exchange_calendars import get_calendar_names
+
+    yield from _LIKELIEST
+    rest = set(get_calendar_names(include_aliases=False)) - {*_LIKELIEST, "24/5", "24/7"}
+    yield from sorted(rest, key=lambda name: (name == "XKRX", name))  # its lunar rules are slow
+
+
+def _canonical(name: str) -> str:
+    from exchange_calendars import get_calendar_names, resolve_alias
+
+    known = {known.casefold(): known for known in get_calendar_names()}
+    if name.casefold() not in known:
+        raise SynthgenError(
+            f"Unknown --calendar {name!r}. Use none, or an exchange_calendars name such as {', '.join(_LIKELIEST)}."
+        )
+    return resolve_alias(known[name.casefold()])
+
+
+@cache
+def _holidays_between(name: str, first_year: int, last_year: int) -> frozenset[int]:
+    rules = rules_of(name)
+    regular = rules.regular_holidays
+    listed = [] if regular is None else regular.holidays(f"{first_year}-01-01", f"{last_year}-12-31")
+    return frozenset(day_of(pd.Timestamp(day)) for day in (*listed, *rules.adhoc_holidays))
+
+
+@cache
+def _schedule(name: str, first_year: int, last_year: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each session's day, and by how much it opens later and closes earlier than those around it."""
+    exchange = type(rules_of(name))(start=f"{first_year}-01-01", end=f"{last_year}-12-31")
+
+    def delay(times: pd.Series) -> np.ndarray:
+        wall = (times.dt.tz_convert(exchange.tz).dt.tz_localize(None) - exchange.sessions) / pd.Timedelta("1us")
+        return (wall - wall.rolling(21, center=True, min_periods=1).median()).to_numpy().astype(np.int64)
+
+    days = exchange.sessions.as_unit("us").asi8 // DAY
+    return days, np.maximum(delay(exchange.opens), 0), np.maximum(-delay(exchange.closes), 0)
+
+
+def _usually_open(calendar: Calendar, days: np.ndarray) -> np.ndarray:
+    return np.array([stop > first for first, stop in calendar.week])[weekday_of(days)]
+
+
+def _recurring_closures(calendar: Calendar, days: Tally) -> Holidays | None:
+    """The dates, such as 25 December, that were closed every time they fell on a trading day, and twice at least."""
+    span = np.arange(max(days.times[0], days.times[-1] - 3653), days.times[-1] + 1)
+    span = span[_usually_open(calendar, span)]
+    closed = pd.Series(~np.isin(span, busy_days(days))).groupby(_month_days(span)).agg(["all", "size"])
+    dates = closed.index[closed["all"] & (closed["size"] > 1)]
+    if not len(dates) or closed["all"].mul(closed["size"]).sum() < 0.1 * (len(span) - len(days.times)):
+        return None
+    years = range(2001, 2001 + _CYCLE_YEARS)  # other years copy these
+    span = np.concatenate([days_of(year) for year in years])
+    span = span[np.isin(_month_days(span), dates) & _usually_open(calendar, span)]
+    return Holidays(years[0], years[-1], tuple((day, 0, 0) for day in span.tolist()))
+
+
+def _month_days(days: np.ndarray) -> np.ndarray:
+    dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
+    return np.asarray(dates.month * 100 + dates.day)

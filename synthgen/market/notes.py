@@ -1,0 +1,35 @@
+"""The record of what was repaired, assumed or left out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+
+class Notes:
+    """Gathers like events into one line each, so that a thousand files still make a few lines."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._subjects: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def say(self, what: str, *subjects: str) -> None:
+        self._subjects[what].update(dict.fromkeys(subjects))
+
+    def count(self, what: str, count: int, *subjects: str) -> None:
+        if count:
+            self._counts[what] += int(count)
+            self.say(what, *subjects)
+
+    def count_each(self, what: str, counts: Iterable[int], subjects: Sequence[str]) -> None:
+        for count, subject in sorted(zip(counts, subjects, strict=True), key=lambda pair: -pair[0]):
+            self.count(what, count, subject)
+
+    def lines(self) -> tuple[str, ...]:
+        return tuple(
+            what + (f": {self._counts[what]:,}" if self._counts[what] else "") + (f" ({some(who)})" if who else "")
+            for what, who in self._subjects.items()
+        )
+
+
+def some(names: Iterable[str], shown: int = 4) -> str:
+    names = list(names)
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

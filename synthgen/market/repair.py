@@ -1,0 +1,110 @@
+"""Mending one symbol's bars in place. Each kernel returns a count for every line of its notes."""
+
+import numba
+import numpy as np
+
+WILD = 8  # a price this many times its neighbours, or this fraction of them, is a misprint
+MASK_NOTES = (
+    "Bars with a close of zero, left out",
+    f"Lone closes {WILD} times above or below their neighbours, left out",
+    "Flat bars with no volume through a suspension, left out",
+)
+MEND_NOTES = (
+    "Missing opens set to the previous close",
+    "Missing highs or lows set to the open or close",
+    "Misprinted opens, highs or lows, replaced",
+    "Bars with high below low, swapped",
+    "Ranges widened to hold the open and close",
+)
+CHANNEL_NOTES = {
+    "volume": "Missing or negative volumes set to zero",
+    "open_interest": "Missing open interest carried forward",
+}
+
+
+@numba.njit(cache=True, nogil=True)
+def mask_false_bars(
+    high: np.ndarray, low: np.ndarray, close: np.ndarray, volume: np.ndarray, signed: bool, longest_rest: int
+) -> tuple[int, int, int]:
+    """Removes the closes that stand for no trading. Zero is a real price only where prices are `signed`."""
+    zeros = spikes = 0
+    bars, size = np.empty(len(close), np.int32), 0
+    for bar, price in enumerate(close):
+        if price == 0 and not signed:
+            close[bar], zeros = np.nan, zeros + 1
+        elif not np.isnan(price):
+            if size > 1 and _is_spike(close[bars[size - 2]], close[bars[size - 1]], price):
+                close[bars[size - 1]], size, spikes = np.nan, size - 1, spikes + 1
+            bars[size], size = bar, size + 1
+    rests, run = [], 0
+    for place in range(1, size + 1):
+        bar = bars[min(place, size - 1)]
+        if place < size and close[bar] == close[bars[place - 1]] and not (volume[bar] > 0 or high[bar] > low[bar]):
+            run += 1
+        elif run:
+            if run > longest_rest:
+                rests.append((place - run, place))
+            run = 0
+    flat = sum([stop - start for start, stop in rests])
+    if flat >= size - 2:  # a constant price is for the model to refuse
+        return zeros, spikes, 0
+    for start, stop in rests:
+        close[bars[start:stop]] = np.nan
+    return zeros, spikes, flat
+
+
+@numba.njit(cache=True, nogil=True)
+def _is_spike(before: float, price: float, after: float) -> bool:
+    return price > 0 and (price > WILD * before or WILD * price < before) and abs(after - before) < 0.25 * before
+
+
+@numba.njit(cache=True, nogil=True)
+def mend_prices(
+    open_: np.ndarray, high: np.ndarray, low: np.ndarray, close: np.ndarray, signed: bool
+) -> tuple[int, int, int, int, int]:
+    """Gives every bar four prices in order, and every other time none."""
+    opens = wicks = misprints = swapped = widened = 0
+    previous = np.nan
+    for bar, price in enumerate(close):
+        if np.isnan(price):
+            open_[bar] = high[bar] = low[bar] = np.nan
+            continue
+        previous = price if np.isnan(previous) else previous
+        first, top, bottom = open_[bar], high[bar], low[bar]
+        if np.isnan(first):
+            first, opens = previous, opens + 1
+        elif not signed and _is_wild(first, price, previous):
+            first, misprints = previous, misprints + 1
+        if not signed and (_is_wild(top, first, price) or _is_wild(bottom, first, price)):
+            top = max(first, price) if _is_wild(top, first, price) else top
+            bottom = min(first, price) if _is_wild(bottom, first, price) else bottom
+            misprints += 1
+        if np.isnan(top) or np.isnan(bottom):
+            top = max(first, price) if np.isnan(top) else top
+            bottom = min(first, price) if np.isnan(bottom) else bottom
+            wicks += 1
+        if top < bottom:
+            top, bottom, swapped = bottom, top, swapped + 1
+        widened += top < max(first, price) or bottom > min(first, price)
+        open_[bar], high[bar], low[bar] = first, max(top, first, price), min(bottom, first, price)
+        previous = price
+    return opens, wicks, misprints, swapped, widened
+
+
+@numba.njit(cache=True, nogil=True)
+def _is_wild(price: float, one: float, other: float) -> bool:
+    return price > WILD * max(one, other) or WILD * price < min(one, other)
+
+
+@numba.njit(cache=True, nogil=True)
+def mend_channel(values: np.ndarray, close: np.ndarray, carry: bool) -> tuple[int, bool]:
+    """Gives every bar a value of zero or more. Returns the number mended, and whether any is above zero."""
+    mended, last, largest = 0, 0.0, 0.0
+    for bar, value in enumerate(values):
+        if np.isnan(close[bar]):
+            values[bar] = np.nan
+        elif value >= 0:
+            last, largest = value, max(largest, value)
+        else:
+            values[bar], mended = last * carry, mended + 1
+    return mended, largest > 0

@@ -1,0 +1,46 @@
+"""One clock for all the tables, and the calendar that it follows."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthgen.errors import SynthgenError
+from synthgen.market import daily, intraday
+from synthgen.market.calendar import Calendar
+from synthgen.market.days import DAY, HOUR
+from synthgen.market.files.bars import Bars
+from synthgen.market.notes import Notes
+from synthgen.market.tally import Tally, locate, row_times, tally
+
+
+class Timeline(NamedTuple):
+    times: np.ndarray
+    calendar: Calendar
+    places: list[tuple[np.ndarray, np.ndarray]]  # for each table: its distinct times, and their places here or -1
+
+
+def build_timeline(tables: list[Bars], exchange: str | None, notes: Notes) -> Timeline:
+    tallies = [tally(row_times(bars.rows)) for bars in tables]
+    fast = [_is_intraday(bars, own) for bars, own in zip(tables, tallies, strict=True)]
+    slow = [bars for bars, own, quick in zip(tables, tallies, fast, strict=True) if not quick and len(own.times) > 2]
+    if any(fast) and slow:
+        raise SynthgenError(
+            f"{tables[fast.index(True)].origin} has intraday bars and {slow[0].origin} has daily or slower ones. "
+            "Resample them to one interval, or fit them apart."
+        )
+    labels, kept, calendar = (intraday if any(fast) else daily).align(tables, tallies, exchange, notes)
+    places = [(own.times, locate(kept, label)) for own, label in zip(tallies, labels, strict=True)]
+    return Timeline(kept, calendar, places)
+
+
+def _is_intraday(bars: Bars, own: Tally) -> bool:
+    """Whether a symbol has several bars a day. Daily bars of two symbols may well differ in their time of day."""
+    if len(own.times) < 2 or np.median(np.diff(own.times[-10_000:])) >= 20 * HOUR:
+        return False
+    if len(bars.rows) > 3 * len(bars.symbols) * ((own.times[-1] - own.times[0]) // DAY + 1):
+        return True
+    rows = bars.rows.group_by(["symbol", "time"]).aggregate([])
+    days = pa.table({"symbol": rows["symbol"], "day": pc.divide(rows["time"], DAY)})
+    return len(rows) > 1.2 * len(days.group_by(["symbol", "day"]).aggregate([]))

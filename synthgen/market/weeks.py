@@ -1,0 +1,22 @@
+"""Which days a market trades on, from the number of bars on each."""
+
+import numpy as np
+import pandas as pd
+
+from synthgen.market.days import weekday_of
+from synthgen.market.tally import Tally
+
+
+def open_weekdays(days: Tally) -> np.ndarray:
+    """Seven flags. A weekday that the history is too short to show is open, unless it is the usual weekend."""
+    chances = np.bincount(weekday_of(np.arange(days.times[0], days.times[-1] + 1)), minlength=7)
+    bars = np.bincount(weekday_of(days.times), days.counts, 7) / np.maximum(chances, 1)
+    traded = bars > 0.3 * bars.max()
+    usual = (np.arange(7) < 5) | traded[5:].all() | (traded[5] & (chances[6] == 0))
+    return traded | (usual & ((chances == 0) | ((chances == 1) & ~traded[5:].any())))
+
+
+def busy_days(days: Tally) -> np.ndarray:
+    """The days on which most of the market traded."""
+    usual = pd.Series(days.counts).rolling(21, center=True, min_periods=1).median().to_numpy()
+    return days.times[days.counts > 0.4 * usual]
