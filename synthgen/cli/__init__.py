@@ -5,9 +5,11 @@ import sys
 import typer
 
 from synthgen.cli.demo import demo
+from synthgen.cli.evaluate import evaluate
 from synthgen.cli.export import export
 from synthgen.cli.fit import fit
 from synthgen.cli.generate import generate
+from synthgen.cli.inspect import inspect
 from synthgen.cli.stream import stream
 from synthgen.cli.verify import verify
 from synthgen.errors import SynthgenError
@@ -18,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, fit, generate, verify, export, stream):
+for command in (demo, inspect, fit, generate, verify, evaluate, export, stream):
     app.command()(command)
 
 

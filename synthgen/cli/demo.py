@@ -24,6 +24,7 @@ def demo(
     ] = 1.0,
 ) -> None:
     """Run the whole job on real sample prices: fit, generate a million bars, verify and report."""
+    from synthgen.dataset.claim import MODEL, refuse_occupied
     from synthgen.dataset.job import Job
     from synthgen.dataset.plan import ceil_div
     from synthgen.dataset.verify import verify
@@ -33,6 +34,9 @@ def demo(
     from synthgen.market.sample import sample_path
     from synthgen.sampling.layout import BLOCK
 
+    if not (out / MODEL).exists():
+        refuse_occupied(out)
+    refuse_unwritable(out)
     history = read_history(sample_path())
     typer.echo(f"Sample: {len(history.times):,} days of {', '.join(history.symbols)}.")
     model = _model(history, out, effort)
@@ -46,16 +50,15 @@ def demo(
 
     from synthgen.evaluation import evaluate
 
-    evaluation, report = evaluate(history, dataset), out / "reports" / "evaluation.html"
-    report.parent.mkdir(exist_ok=True)
-    evaluation.write_report(report)
+    evaluation = evaluate(history, dataset)
+    report = evaluation.write_report(out / "reports" / "report.html")
     typer.echo(f"{evaluation.verdict}\nBars: {out / 'bars'}\nReport: {report}")
 
 
 def _model(history: "History", out: Path, effort: float) -> "FittedModel":
     """Fit the sample, unless an earlier demo in this folder has."""
     import synthgen
-    from synthgen.dataset.claim import MODEL, refuse_occupied
+    from synthgen.dataset.claim import MODEL
     from synthgen.models.fitted import FittedModel
 
     if (out / MODEL).exists():
@@ -63,8 +66,6 @@ def _model(history: "History", out: Path, effort: float) -> "FittedModel":
         if saved.symbols != history.symbols:
             raise SynthgenError(f"{out / MODEL} is a model of another market. Name a new or empty folder.")
         return saved
-    refuse_occupied(out)
-    refuse_unwritable(out)
     with progress_bars() as progress:
         model = synthgen.fit(history, effort=effort, progress=progress)
     model.save(out / MODEL)

@@ -9,26 +9,27 @@ import pyarrow.parquet as pq
 
 from synthgen.dataset.files import Checksum
 
-ROW_GROUP_ROWS = 750_000  # at least; a price dictionary needs this many rows to pay for itself
-PRICES = ("open", "high", "low", "close")
+ROW_GROUP_ROWS = 750_000  # at least, so that short scenarios share a row group
 
 
 def writer_options(schema: pa.Schema) -> dict[str, Any]:
     """The fastest settings that keep files small, from encodings that every current reader knows.
 
-    Prices lie on a tick grid, so they repeat and suit a dictionary. Counts hardly repeat, and are delta-packed,
-    which leaves nothing to compress. Scenarios and timestamps repeat in long runs, which zstd finds within a page.
+    Prices revisit nearby ticks, and scenarios and timestamps repeat in long runs: zstd's matches find all three
+    within a page, at a steady cost. A dictionary of prices is a little quicker while they keep to a narrow range, and
+    half again as slow once they wander. Counts hardly repeat, and delta packing leaves nothing in them to compress.
     """
     counts = [field.name for field in schema if field.type == pa.int64()]
     return {
-        "use_dictionary": ["symbol", *PRICES],
-        "dictionary_pagesize_limit": 2 << 20,
+        "use_dictionary": ["symbol"],
         "column_encoding": dict.fromkeys(counts, "DELTA_BINARY_PACKED"),
         "compression": {name: "none" if name in counts else "zstd" for name in schema.names},
+        "compression_level": {name: -1 for name in schema.names if name not in counts},
         "write_statistics": ["scenario", "timestamp"],  # the other columns span the same values in every row group
         "write_batch_size": 8192,
         "data_page_version": "1.0",
-        "max_rows_per_page": 1 << 17,
+        "data_page_size": 8 << 20,
+        "max_rows_per_page": 1 << 20,
     }
 
 

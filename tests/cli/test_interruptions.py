@@ -1,0 +1,87 @@
+"""A run that is stopped in any way leaves nothing that looks finished, no process, and work to resume."""
+
+import resource
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+import synthgen
+from tests.commands import command, has_ended, refusal, snapshot, wait_for
+
+SCENARIOS, BARS, SHARD_ROWS = 240, 5000, 160_000
+
+
+def arguments(model_folder, out, scenarios=SCENARIOS):
+    size = ("--scenarios", scenarios, "--bars", BARS, "--shard-rows", SHARD_ROWS)
+    return "generate", model_folder, "--out", out, *size, "--workers", 2
+
+
+def shards(out):
+    return {path: path.stat().st_mtime_ns for path in out.glob("bars/*")}
+
+
+@pytest.fixture
+def running(model_folder, tmp_path):
+    """Starts a run, and returns it with its worker process once the first shard is there."""
+    processes = []
+
+    def start(scenarios):
+        process = subprocess.Popen(
+            command(*arguments(model_folder, tmp_path, scenarios)),
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell has it ignored
+        )
+        processes.append(process)
+        wait_for(lambda: shards(tmp_path))
+        (worker,) = psutil.Process(process.pid).children()
+        return process, worker
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def test_after_kill_9_the_same_run_keeps_its_shards_and_completes(running, daily_model, tmp_path, tmp_path_factory):
+    process, worker = running(SCENARIOS)
+    process.kill()
+    process.wait()
+    wait_for(lambda: has_ended(worker))
+    kept = shards(tmp_path)
+    with pytest.raises(synthgen.SynthgenError, match="unfinished"):
+        synthgen.verify(tmp_path)
+
+    energy = daily_model.write(tmp_path, SCENARIOS, BARS, workers=2, shard_rows=SHARD_ROWS).manifest["energy"]
+
+    whole = daily_model.write(tmp_path_factory.mktemp("whole"), SCENARIOS, BARS, workers=1, shard_rows=SHARD_ROWS)
+    assert synthgen.verify(tmp_path).manifest["index_digest"] == whole.manifest["index_digest"]
+    assert shards(tmp_path).items() > kept.items()
+    assert not list(tmp_path.rglob("*.tmp"))
+    assert [attempt["final"] for attempt in energy["attempts"]] == [False, True]
+
+
+@pytest.mark.parametrize(("event", "status", "message"), [("ctrl-c", 130, "Stopped"), ("death", 1, "worker died")])
+def test_ctrl_c_or_a_dead_worker_ends_the_run_with_one_line(running, tmp_path, event, status, message):
+    process, worker = running(10 * SCENARIOS)
+    if event == "ctrl-c":
+        process.send_signal(signal.SIGINT)
+    else:
+        worker.kill()
+    (line,) = process.communicate(timeout=120)[1].splitlines()
+    assert (process.returncode, has_ended(worker)) == (status, True)
+    assert message in line
+    assert not (tmp_path / "manifest.json").exists()
+    assert not list(tmp_path.rglob("*.tmp"))
+
+
+def test_when_a_write_fails_for_want_of_room_the_run_can_resume(daily_model, model_folder, tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    assert "Make room" in refusal(*arguments(model_folder, tmp_path, 16), preexec_fn=limit_files)
+    assert not snapshot(tmp_path, "bars/*") | snapshot(tmp_path, "manifest.json") | snapshot(tmp_path, "**/*.tmp")
+    daily_model.write(tmp_path, 16, BARS, workers=1, shard_rows=SHARD_ROWS)
+    assert synthgen.verify(tmp_path).scenarios == 16

@@ -1,0 +1,172 @@
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+import synthgen
+from synthgen import Controls, SynthgenError
+from synthgen.dataset.claim import claim
+from synthgen.dataset.job import Job
+from synthgen.dataset.manifest import write_manifest
+from tests.commands import snapshot
+
+SHARD = "bars/part-00001.parquet"
+
+
+def write_again(model, folder, **changes):
+    return model.write(
+        folder, **{"scenarios": 20, "bars": 300, "seed": 1, "workers": 1, "shard_rows": 10_000} | changes
+    )
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+DAMAGES = {
+    "changed shard": lambda folder: flip_a_bit(folder / SHARD),
+    "cut shard": lambda folder: (folder / SHARD).write_bytes((folder / SHARD).read_bytes()[:100]),
+    "lost shard": lambda folder: (folder / SHARD).unlink(),
+    "swapped shard": lambda folder: shutil.copy(folder / "bars/part-00000.parquet", folder / SHARD),
+    "lost shard and receipts": lambda folder: ((folder / SHARD).unlink(), shutil.rmtree(folder / "receipts")),
+    "changed page": lambda folder: flip_a_bit(folder / "index/page-000000.json"),
+    "lost index": lambda folder: shutil.rmtree(folder / "index"),
+    "changed graph": lambda folder: flip_a_bit(folder / "graph.json"),
+    "lost manifest": lambda folder: (folder / "manifest.json").unlink(),
+    "edited manifest": lambda folder: (folder / "manifest.json").write_text(
+        json.dumps(json.loads((folder / "manifest.json").read_text()) | {"seed": 2})
+    ),
+}
+
+
+def test_the_manifest_describes_the_dataset(daily_model, daily_dataset):
+    manifest = json.loads((daily_dataset.folder / "manifest.json").read_text())
+    shards = snapshot(daily_dataset.folder / "bars")
+    assert (manifest["rows"], manifest["seed"], manifest["model_digest"]) == (24_000, 1, daily_model.fitted.digest)
+    assert (manifest["shards"], manifest["bytes"]) == (3, sum(map(len, shards.values())))
+    assert manifest["energy"]["kwh"] > 0
+    assert 0 < manifest["energy"]["attributed_share"] <= 1
+    assert len(manifest["energy"]["nodes"]) == len(manifest["cpu_types"]) == 1
+
+
+def test_a_finished_run_repeated_touches_nothing(daily_model, copy):
+    before = stamps(copy)
+    write_again(daily_model, copy)
+    assert stamps(copy) == before
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_damage_fails_verification_and_is_repaired(daily_model, daily_dataset, copy, damage):
+    DAMAGES[damage](copy)
+    with pytest.raises(SynthgenError, match="Run the same generate command again"):
+        synthgen.verify(copy)
+    sound = copy / "bars/part-00000.parquet"
+    before = stamps(copy)[sound]
+
+    repaired = write_again(daily_model, copy)
+
+    assert synthgen.verify(copy).manifest["index_digest"] == daily_dataset.manifest["index_digest"]
+    assert stamps(copy)[sound] == before
+    assert repaired.manifest["energy"]["kwh"] > daily_dataset.manifest["energy"]["kwh"]
+
+
+def test_a_shard_that_comes_out_differently_is_refused(daily_model, copy):
+    for name in ("manifest.json", SHARD):
+        (copy / name).unlink()
+    shutil.copy(copy / "receipts/000000/0.json", copy / "receipts/000000/1.json")
+    with pytest.raises(SynthgenError, match="does not match its checksum"):
+        write_again(daily_model, copy)
+    assert not (copy / SHARD).exists()
+    assert not (copy / "manifest.json").exists()
+
+
+@pytest.mark.parametrize("name", ["bars/extra.parquet", "bars/part-00003.parquet", "bars/a/b.txt", "index/x.json"])
+def test_a_foreign_file_fails_verification_and_is_kept(daily_model, copy, name):
+    (copy / name).parent.mkdir(exist_ok=True)
+    shutil.copy(copy / SHARD, copy / name)
+    for attempt in (lambda: synthgen.verify(copy), lambda: write_again(daily_model, copy)):
+        with pytest.raises(SynthgenError, match="no part of this dataset"):
+            attempt()
+    assert (copy / name).exists()
+
+
+def test_reports_and_logs_lie_outside_the_cover(copy):
+    (copy / "reports").mkdir()
+    (copy / "reports/mine.html").write_text("mine")
+    shutil.rmtree(copy / "logs")
+    shutil.rmtree(copy / "receipts")
+    assert synthgen.verify(copy).scenarios == 20
+
+
+def test_another_format_is_refused(daily_dataset, copy):
+    write_manifest(copy, daily_dataset.manifest | {"format_version": 99})
+    with pytest.raises(SynthgenError, match="format 99"):
+        synthgen.verify(copy)
+
+
+@pytest.mark.parametrize("finished", [True, False])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 2}, "seed is 1 there and 2 here"),
+        ({"scenarios": 21}, "scenarios is 20"),
+        ({"bars": 299}, "bars is 300"),
+        ({"controls": Controls(volatility=2)}, "volatility"),
+        ({}, "model"),
+    ],
+)
+def test_another_run_is_refused(daily_model, intraday_model, copy, change, cause, finished):
+    if not finished:
+        (copy / "manifest.json").unlink()
+    before = stamps(copy)
+    with pytest.raises(SynthgenError, match=f"another run: .*{cause}"):
+        write_again(daily_model if change else intraday_model, copy, **change)
+    assert stamps(copy) == before
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "manifest.json", "bars/part-00000.parquet"])
+def test_a_folder_of_other_files_is_left_alone(daily_model, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(SynthgenError, match="already holds other files"):
+        write_again(daily_model, tmp_path)
+    with pytest.raises(SynthgenError, match="is a file"):
+        write_again(daily_model, tmp_path / name)
+    assert snapshot(tmp_path) == {name: b"{}"}
+
+
+def test_a_second_run_at_the_same_time_is_refused(daily_model, tmp_path):
+    job = Job.of(daily_model.fitted, 20, 300, 1, shard_rows=10_000)
+    with claim(tmp_path, job), pytest.raises(SynthgenError, match="Another run is writing"):
+        write_again(daily_model, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("scenarios", "bars", "cause"), [(2_000_000_000, 100_000, r"needs about [\d.]+ PB"), (1, 3_000_000, "9999")]
+)
+def test_an_impossible_run_is_refused_before_it_writes(daily_model, tmp_path, scenarios, bars, cause):
+    with pytest.raises(SynthgenError, match=cause):
+        daily_model.write(tmp_path / "out", scenarios, bars)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_lost_part_of_a_long_scenario_is_made_again_alone(daily_model, tmp_path, small_tiles):
+    dataset = daily_model.write(tmp_path, 10, 550, 1, workers=1, shard_rows=7000)
+    whole, lost = snapshot(tmp_path / "bars"), tmp_path / SHARD
+    assert dataset.plan.parts == 3
+    lost.unlink()
+    others = stamps(tmp_path / "bars")
+
+    daily_model.write(tmp_path, 10, 550, 1, workers=1, shard_rows=7000)
+
+    assert snapshot(tmp_path / "bars") == whole
+    assert stamps(tmp_path / "bars").items() > others.items()
+    in_file_order = pd.read_parquet(tmp_path / "bars").groupby(["scenario", "symbol"]).timestamp
+    assert in_file_order.is_monotonic_increasing.all()
