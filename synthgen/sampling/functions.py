@@ -1,5 +1,9 @@
 """Elementary functions and matrix products on lanes."""
 
+import zlib
+from pathlib import Path
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -7,9 +11,15 @@ from synthgen.sampling.lanes import Lanes, split_exponent
 
 # The kernel allocates nothing, so it needs none of numba's reference counting.
 inlined = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
-PANEL = 8  # outputs of a matrix product that are kept in registers together
+PANEL = 4  # outputs of a matrix product that are kept in registers together
+
+
+def compiled(function: Any) -> Any:
+    """Compile once and keep on disk. numba watches only a function's own file, so its name carries the package's."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
+    return numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 @inlined
@@ -52,10 +62,8 @@ def sigmoid(x: Lanes) -> Lanes:
 def add_product(out: np.ndarray, inputs: np.ndarray, weights: np.ndarray) -> None:
     """out += inputs @ weights, where out's length is a multiple of PANEL."""
     for k in range(0, len(out), PANEL):
-        o = out[k:]
-        a, b, c, d, e, f, g, h = o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7]
+        a, b, c, d = out[k], out[k + 1], out[k + 2], out[k + 3]
         for j in range(len(inputs)):
             x, w = inputs[j], weights[j, k:]
             a, b, c, d = a + x * w[0], b + x * w[1], c + x * w[2], d + x * w[3]
-            e, f, g, h = e + x * w[4], f + x * w[5], g + x * w[6], h + x * w[7]
-        o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7] = a, b, c, d, e, f, g, h
+        out[k], out[k + 1], out[k + 2], out[k + 3] = a, b, c, d

@@ -35,7 +35,7 @@ def pack(network: Network) -> Network:
 def make_workspace(packed: Network) -> Workspace:
     symbols, inputs, outputs = packed.head.shape
     features, gates = packed.market_head.shape[1], 4 * HIDDEN
-    shapes = (symbols, inputs), (features,), (symbols, PANEL), (gates,), (gates,), (symbols, outputs)
+    shapes = (symbols, inputs), (features,), (symbols, packed.project.shape[1]), (gates,), (gates,), (symbols, outputs)
     return Workspace(*(np.zeros((*shape, BLOCK), np.float32) for shape in shapes))
 
 
@@ -58,7 +58,7 @@ def _describe(averages: np.ndarray, inputs: np.ndarray, market: np.ndarray) -> N
 @inlined
 def _attend(network: Network, inputs: np.ndarray, features: int, projected: np.ndarray) -> None:
     for i in range(len(inputs)):
-        for j in range(PANEL):
+        for j in range(projected.shape[1]):
             projected[i, j] = fill(0.0)
         add_product(projected[i], inputs[i, features - len(network.project) : features], network.project)
     edge = 0
