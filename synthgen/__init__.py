@@ -44,6 +44,8 @@ _MODULES = {  # each loads on first use, which keeps the command line quick to s
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("evaluation", "influence", "market"):
+        return import_module(f"{__name__}.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
+import gc
 import sys
 
 import typer
@@ -9,6 +10,7 @@ from synthgen.cli.evaluate import evaluate
 from synthgen.cli.export import export
 from synthgen.cli.fit import fit
 from synthgen.cli.generate import generate
+from synthgen.cli.graph import graph
 from synthgen.cli.inspect import inspect
 from synthgen.cli.stream import stream
 from synthgen.cli.verify import verify
@@ -20,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, inspect, fit, generate, verify, evaluate, export, stream):
+for command in (demo, inspect, graph, fit, generate, verify, evaluate, export, stream):
     app.command()(command)
 
 
@@ -31,3 +33,5 @@ def main() -> None:
         sys.exit(f"synthgen: {error}")
     except MemoryError:
         sys.exit("synthgen: Out of memory. Use less data or fewer workers, or a larger machine.")
+    finally:
+        gc.freeze()  # spares the exit a last collection over numba and pandas, a third of a second

@@ -46,9 +46,7 @@ Shocks = Annotated[
 ]
 
 
-def load_model(
-    folder: Path, history: list[str] | None, start: str | None, options: "ReadOptions | None" = None
-) -> "FittedModel":
+def load_model(folder: Path, history: list[str] | None, start: str | None, options: "ReadOptions") -> "FittedModel":
     from synthgen.models.fitted import FittedModel
 
     if start and not history:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from synthgen.cli import drawing
+from synthgen.cli import drawing, reading
 from synthgen.dataset.plan import MOST_SCENARIOS
 from synthgen.errors import SynthgenError
 
@@ -31,6 +31,13 @@ def stream(
     correlation: drawing.Correlation = 1.0,
     drift: drawing.Drift = None,
     shock: drawing.Shocks = None,
+    day_first: reading.DayFirst = None,
+    decimal: reading.Decimal = None,
+    timezone: reading.Timezone = None,
+    calendar: reading.CalendarName = None,
+    encoding: reading.Encoding = None,
+    column: reading.Columns = None,
+    splits: reading.Splits = True,
 ) -> None:
     """Send bars to stdout as an Arrow IPC stream, from a dataset or straight from a model."""
     from synthgen.dataset.manifest import holds_dataset
@@ -50,7 +57,8 @@ def stream(
     else:
         from synthgen.dataset.job import Job
 
-        model = drawing.load_model(source, history, start)
+        options = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
+        model = drawing.load_model(source, history, start, options)
         if bars is None or not (scenario or scenarios):
             raise SynthgenError("A model needs to know how much to draw. Give --scenarios N and --bars T.")
         job = Job.of(model, MOST_SCENARIOS if scenario else scenarios or 0, bars, seed or 0, controls)

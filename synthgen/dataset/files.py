@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import uuid
@@ -66,10 +67,9 @@ def read_json(path: Path) -> dict[str, Any] | None:
 
 
 def files_under(folder: Path, name: str = "") -> Iterator[str]:
-    """Paths relative to `folder`, one at a time."""
-    for path in (folder / name).rglob("*"):
-        if not path.is_dir() and path.name != ".DS_Store":
-            yield path.relative_to(folder).as_posix()
+    """Paths relative to `folder`, listing one directory at a time. macOS leaves a .DS_Store wherever a user looks."""
+    for directory, _, files in os.walk(folder / name, followlinks=True):
+        yield from (Path(directory, file).relative_to(folder).as_posix() for file in files if file != ".DS_Store")
 
 
 @contextmanager

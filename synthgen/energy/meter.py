@@ -35,6 +35,7 @@ class Meter(BaseOutput):
         self._started = time.perf_counter()
         self._record()
         self._tracker = _start_tracker(self)
+        self._tracker.flush()  # the first one imports more, which is not safe in a thread beside numba's compiler
         self._logger.start()
         return self
 

@@ -44,7 +44,7 @@ class _Pool(Generic[Result]):
     """Workers take the next task when they are free, so one that starts late or runs slowly holds nobody up."""
 
     def __init__(self, function: Callable[[int], Iterator[Result]], tasks: int) -> None:
-        self._function, self._tasks = function, tasks
+        self._function, self._pickled, self._tasks = function, pickle.dumps(function), tasks
         self._untaken, self._taking = iter(range(tasks)), threading.Lock()
         self._begun = threading.Event()
         self._replies: queue.SimpleQueue[tuple[Reply, Any]] = queue.SimpleQueue()
@@ -59,7 +59,7 @@ class _Pool(Generic[Result]):
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
             process_group=0,  # Ctrl-C reaches this process alone, which then stops the others
         )
-        thread = threading.Thread(target=self._feed, args=(process, pickle.dumps(self._function)), daemon=True)
+        thread = threading.Thread(target=self._feed, args=(process,), daemon=True)
         thread.start()
         self._workers.append((process, thread))
 
@@ -95,11 +95,11 @@ class _Pool(Generic[Result]):
         else:
             self._finished += 1
 
-    def _feed(self, process: "subprocess.Popen[bytes]", function: bytes) -> None:
+    def _feed(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError), process:
             try:
-                send(process.stdin, function)
+                send(process.stdin, self._pickled)
                 pickle.load(process.stdout)  # it has loaded the function
                 self._begun.wait()
                 for task in iter(self._take, None):
