@@ -20,6 +20,13 @@ class Events:
     fired: np.ndarray  # (symbols, kinds, bars) bool, with kinds as in KINDS
     watched: np.ndarray  # (symbols, bars) bool: where an event could have been seen
 
+    def __getitem__(self, bars: slice) -> "Events":
+        return Events(self.fired[..., bars], self.watched[..., bars])
+
+    def log_likelihood(self, intensity: np.ndarray) -> np.ndarray:
+        """Of each bar, under intensities shaped like `fired`."""
+        return np.sum((self.fired * np.log(intensity + 1e-9) - intensity) * self.watched[:, None], axis=(0, 1))
+
 
 def detect_events(signals: Signals) -> Events:
     """Like the signals, a bar's events depend on no later bar and on no other symbol."""

@@ -77,6 +77,10 @@ def remove_factors(
         labels = find_sectors(Shared(raw.move, np.full(len(raw.move), -1), supplied.move).removed())
     else:
         labels = pd.factorize(pd.Series(history.symbols).map(dict(sectors)))[0]
+        if labels.max() < 0:
+            raise SynthgenError(
+                f"The sectors name none of the market's symbols. Spell them as in {history.symbols[0]}."
+            )
 
     returns, slots = _scaled_returns(history), history.calendar.positions(history.times).slot
     own = Shared(returns, labels, supplied_returns).removed()

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 EDGE_FIELDS = {"source": np.int64, "target": np.int64, "weight": np.float64, "p_value": np.float64}
 
 
+def as_text(name: str) -> str:
+    """A symbol as a CSV file holds it: behind an apostrophe if a spreadsheet would take it for a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else name
+
+
 @dataclass(frozen=True, eq=False)
 class InfluenceGraph:
     """One entry of each array is one edge. No symbol points at itself, and no pair appears twice."""
@@ -45,11 +50,12 @@ class InfluenceGraph:
         """Read a CSV file of `source,target`, with `weight` and `p_value` if known. It may have no rows."""
         import pandas as pd
 
+        numbers = {name: number for names in (symbols, map(as_text, symbols)) for number, name in enumerate(names)}
         try:
-            edges = pd.read_csv(
-                path, dtype={"source": str, "target": str}, na_filter=False, float_precision="round_trip"
+            edges = pd.read_csv(path, dtype=str, na_filter=False)
+            source, target = (
+                np.array([numbers.get(name, -1) for name in edges[end]], int) for end in ("source", "target")
             )
-            source, target = (pd.Index(symbols).get_indexer(edges[end]) for end in ("source", "target"))
             weight, p_value = (np.full(len(edges), edges.get(name, 1), float) for name in ("weight", "p_value"))
         except (OSError, KeyError, ValueError) as error:
             raise SynthgenError(

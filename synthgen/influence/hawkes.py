@@ -5,7 +5,6 @@ intensity_i(t) = baseline_i + sum over j, and j's events s < t, of adjacency_ij 
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numba
 import numpy as np
@@ -13,34 +12,12 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 
 from synthgen.errors import SynthgenError
+from synthgen.influence.hawkes_fit import HawkesFit
 from synthgen.influence.solvers import SOLVERS, Likelihood, solve, stabilise
-from synthgen.influence.timeline import MEMORY, Timeline
+from synthgen.influence.timeline import MEMORY, Timeline, checked_events
 
 NODES_TO_CHOOSE_DECAY = 16
 LARGEST_MATRIX = 500_000_000  # float32 entries (2 GB): one node's events x nodes x decays, and nodes x nodes x decays
-
-
-@dataclass(frozen=True)
-class HawkesFit:
-    """In tick's convention: `adjacency[i, j]` is the number of events of i that one event of j brings about."""
-
-    baseline: np.ndarray  # (nodes,) events a unit of time
-    adjacency: np.ndarray  # (nodes, nodes), or (nodes, nodes, decays) if a sequence of decays was given
-    decay: float | np.ndarray
-    step: float = 0.0
-
-    @property
-    def spectral_radius(self) -> float:
-        """Under 1 for a process that does not explode."""
-        return float(np.abs(np.linalg.eigvals(np.atleast_3d(self.adjacency).sum(axis=2))).max())
-
-    def log_likelihood(self, events: Sequence[ArrayLike], end: float | None = None) -> float:
-        """Of these events, which may be other than the fitted ones."""
-        times, end = checked_events(events, end)
-        timeline = Timeline(times, np.atleast_1d(self.decay), end, self.step)
-        weights = np.column_stack([self.baseline, *np.atleast_3d(self.adjacency).transpose(2, 0, 1)])
-        logs = sum(np.log(timeline.excitation(own) @ row).sum() for own, row in zip(times, weights, strict=True))
-        return float(logs - (weights @ timeline.exposure).sum())
 
 
 def fit_hawkes(
@@ -72,7 +49,9 @@ def fit_hawkes(
         raise SynthgenError(f"There is no solver {solver!r}. Choose em, sgd or tick.")
     if not (step >= 0 and sparsity >= 0):
         raise SynthgenError("step and sparsity cannot be negative. Leave them out, or give 0 or more.")
-    if max(nodes, *map(len, times)) * nodes * np.size(decay) > LARGEST_MATRIX:
+    if step and not all(np.allclose(own / step, np.round(own / step), rtol=0, atol=1e-3) for own in times):
+        raise SynthgenError("Some event times are not multiples of step. Give the grid's true spacing, or no step.")
+    if max(nodes, *map(len, times)) * nodes * np.size(1 if decay is None else decay) > LARGEST_MATRIX:
         raise SynthgenError(
             f"Too large: nodes x decays x the larger of nodes and one node's events may be at most {LARGEST_MATRIX:,}. "
             "Fit fewer nodes or a shorter stretch of time."
@@ -84,8 +63,8 @@ def fit_hawkes(
         raise SynthgenError(f"Each decay must be above 0, and under {MEMORY:g} a step. Leave it out to have it chosen.")
 
     if solver == "tick":
-        if step or sparsity or allowed is not None or favoured is not None:
-            raise SynthgenError("The tick solver takes no step, sparsity or prior graph. Use em or sgd for those.")
+        if step or sparsity or end > max(own.max(initial=0) for own in times) or not mask.all() or credit.any():
+            raise SynthgenError("The tick solver takes no end, step, sparsity or prior graph. Use em or sgd for those.")
         from synthgen.influence.tick_solver import fit_with_tick
 
         rows = list(fit_with_tick(times, decays, end))
@@ -119,21 +98,6 @@ def fit_node(
     return solve(
         Likelihood(timeline.excitation(own), exposure, np.r_[0, np.tile(credit / decays, decays)]), solver, sparsity
     )
-
-
-def checked_events(events: Sequence[ArrayLike], end: float | None) -> tuple[list[np.ndarray], float]:
-    """Each node's times in order, and the end of the watch."""
-    times = [np.asarray(own) for own in events]
-    if any(own.ndim != 1 or own.dtype.kind not in "iuf" or not np.all(np.isfinite(own) & (own >= 0)) for own in times):
-        raise SynthgenError("Give one flat array of event times a node, as finite numbers counted from 0.")
-    last = float(max((own.max() for own in times if len(own)), default=0))
-    if not last:
-        raise SynthgenError("There is no event after time 0. Give at least one.")
-    if end is not None and not last <= end < np.inf:
-        raise SynthgenError(
-            f"end must be finite and no earlier than the last event, at {last:g}. Raise it or leave it out."
-        )
-    return [np.sort(own.astype(float)) for own in times], last if end is None else end
 
 
 def _checked_prior(matrix: ArrayLike | None, nodes: int, default: float) -> np.ndarray:

@@ -143,4 +143,4 @@ def _hawkes_weights(
     """[target, source] of a process with one node a symbol, which fires on any kind of event."""
     events = detect_events(signals)
     sources = [np.r_[own, others] for own, others in enumerate(parents)]
-    return fit_bar_process(events.fired.any(axis=1), events.watched, sources, solver, credit, sparsity).adjacency
+    return fit_bar_process(events.fired.max(axis=1), events.watched, sources, solver, credit, sparsity).adjacency

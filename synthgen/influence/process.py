@@ -28,18 +28,26 @@ class BarProcess:
     adjacency: sparse.csr_array  # [target, source]: the target's events that one event of the source brings about
     decay: float  # a bar
 
+    def intensity(self, fired: np.ndarray) -> np.ndarray:
+        """The events expected of each node in each bar, given the earlier of these (nodes, bars) events."""
+        return self.baseline[:, None] + self.adjacency @ remember(fired, np.exp(-self.decay))
+
 
 def fit_event_process(history: History, graph: InfluenceGraph) -> tuple[Events, BarProcess]:
     """A history's events, and their process. Node `symbol * len(KINDS) + kind` is one kind of event of one symbol.
 
     A node is excited by every kind of event of its own symbol and of that symbol's parents in the graph.
     """
-    events, kinds = detect_events(measure_signals(history)), len(KINDS)
-    heard = [
-        np.add.outer(np.r_[own, parents] * kinds, range(kinds)).ravel() for own, parents in enumerate(graph.parents())
-    ]
-    fired, watched = events.fired.reshape(-1, len(history.times)), events.watched.repeat(kinds, axis=0)
-    return events, fit_bar_process(fired, watched, [sources for sources in heard for _ in KINDS])
+    events = detect_events(measure_signals(history))
+    return events, fit_by_kind(events, graph.parents())
+
+
+def fit_by_kind(events: Events, parents: Sequence[np.ndarray], sparsity: float = 0) -> BarProcess:
+    """The process of `fit_event_process`, from events and each symbol's parents."""
+    kinds = len(KINDS)
+    heard = [np.add.outer(np.r_[own, others] * kinds, range(kinds)).ravel() for own, others in enumerate(parents)]
+    fired, watched = events.fired.reshape(len(parents) * kinds, -1), events.watched.repeat(kinds, axis=0)
+    return fit_bar_process(fired, watched, [sources for sources in heard for _ in KINDS], sparsity=sparsity)
 
 
 def fit_bar_process(

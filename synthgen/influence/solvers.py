@@ -162,6 +162,8 @@ def solve(likelihood: Likelihood, solver: str = "em", sparsity: float = 0) -> tu
         kept = likelihood.keep(active)
         point = kept.at(SOLVERS[solver](kept.penalised()))
     weights[active] = point.weights
+    unexplained = len(kept.excitation) + kept.credit.sum() - kept.exposure @ point.weights  # the penalty's doing
+    weights[0] += max(unexplained, 0) / kept.exposure[0]
     return weights, point.value
 
 

@@ -13,5 +13,5 @@ def fit_with_tick(times: list[np.ndarray], decays: np.ndarray, end: float) -> np
         raise SynthgenError("The tick solver is not installed. Run: pip install 'synthgen[tick]'") from error
     unit = end * len(times) / sum(map(len, times))  # tick stops far from the optimum unless rates are near 1
     learner = HawkesSumExpKern(decays * unit, penalty="l2", C=1e6, max_iter=2000, tol=1e-8)
-    learner.fit([own / unit for own in times], end_times=float(end / unit))
+    learner.fit([own / unit for own in times])
     return np.column_stack([learner.baseline / unit, *learner.adjacency.transpose(2, 0, 1)])

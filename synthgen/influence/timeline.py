@@ -4,8 +4,26 @@ from collections.abc import Sequence
 
 import numba
 import numpy as np
+from numpy.typing import ArrayLike
+
+from synthgen.errors import SynthgenError
 
 MEMORY = 20.0  # decay times after which an event is forgotten: its kernel has fallen to 2e-9 of its height
+
+
+def checked_events(events: Sequence[ArrayLike], end: float | None) -> tuple[list[np.ndarray], float]:
+    """Each node's times in order, and the end of the watch."""
+    times = [np.asarray(own) for own in events]
+    if any(own.ndim != 1 or own.dtype.kind not in "iuf" or not np.all(np.isfinite(own) & (own >= 0)) for own in times):
+        raise SynthgenError("Give one flat array of event times a node, as finite numbers counted from 0.")
+    last = float(max((own.max() for own in times if len(own)), default=0))
+    if not last:
+        raise SynthgenError("There is no event after time 0. Give at least one.")
+    if end is not None and not last <= end < np.inf:
+        raise SynthgenError(
+            f"end must be finite and no earlier than the last event, at {last:g}. Raise it or leave it out."
+        )
+    return [np.sort(own.astype(float)) for own in times], last if end is None else end
 
 
 class Timeline:

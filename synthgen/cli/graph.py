@@ -1,0 +1,137 @@
+"""synthgen graph"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from synthgen.cli import reading
+from synthgen.dataset.files import refuse_unwritable, writing_to
+from synthgen.errors import SynthgenError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from synthgen.influence.graph import InfluenceGraph
+    from synthgen.influence.windows import Window
+
+
+def _pruning(text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Pruning", **settings)
+
+
+def _output(text: str, **settings: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="More output", **settings)
+
+
+def graph(
+    inputs: reading.Inputs,
+    out: Annotated[Path, typer.Option(metavar="EDGES.csv", dir_okay=False, help="Where to write the kept edges.")],
+    fdr: Annotated[float, _pruning("The share of kept edges that may be false.", metavar="RATE")] = 0.02,
+    sectors: Annotated[Path | None, _pruning("A CSV file of symbol,sector.", metavar="FILE")] = None,
+    control: Annotated[list[str] | None, _pruning("Bars of further factors. Repeatable.", metavar="INPUT")] = None,
+    prior: Annotated[Path | None, _pruning("Edges to favour.", metavar="EDGES.csv")] = None,
+    only_prior: Annotated[bool, _pruning("Test no other edges than those of --prior.", "--only-prior")] = False,
+    solver: Annotated[str, typer.Option(metavar="NAME", help="Of the Hawkes weights: em or sgd.")] = "em",
+    verdicts: Annotated[Path | None, _output("Why each edge was kept or dropped.", metavar="FILE.csv")] = None,
+    roles: Annotated[Path | None, _output("Leaders, followers and communities.", metavar="FILE.csv")] = None,
+    graphml: Annotated[Path | None, _output("The graph as GraphML.", metavar="FILE")] = None,
+    contagion: Annotated[str | None, _output("Print the strongest paths from this symbol.", metavar="SYMBOL")] = None,
+    windows: Annotated[Path | None, _output("A new folder for rolling graphs and changes.csv.", metavar="DIR")] = None,
+    window_bars: Annotated[int, _output("The length of a window.", metavar="BARS")] = 1000,
+    window_step: Annotated[int | None, _output("Between windows; half of one if unset.", metavar="BARS")] = None,
+    day_first: reading.DayFirst = None,
+    decimal: reading.Decimal = None,
+    timezone: reading.Timezone = None,
+    calendar: reading.CalendarName = None,
+    encoding: reading.Encoding = None,
+    column: reading.Columns = None,
+    splits: reading.Splits = True,
+) -> None:
+    """Find which symbols move which, and write the edges that survive pruning."""
+    from synthgen.influence import GraphOptions, InfluenceGraph, analysis, explain_graph, export
+    from synthgen.influence.windows import rolling_graphs
+    from synthgen.market import read_history
+
+    _check_outputs([out, verdicts, roles, graphml, windows], [*inputs, *(control or ()), sectors, prior])
+    if windows and windows.exists() and any(windows.iterdir()):
+        raise SynthgenError(f"{windows} is not empty, and old windows would mix with the new. Name a new folder.")
+    how = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
+    history = read_history(inputs, how)
+    options = GraphOptions(
+        fdr,
+        _read_sectors(sectors) if sectors else None,
+        read_history(control, how) if control else None,
+        InfluenceGraph.read(prior, history.symbols) if prior else None,
+        only_prior,
+        solver,
+    )
+    rolling = rolling_graphs(history, window_bars, window_step, options) if windows else []
+    found, judged = explain_graph(history, options)
+    paths = analysis.contagion_paths(found, contagion) if contagion else None
+    ranking = analysis.roles(found)
+
+    with writing_to(out.parent):
+        for table, path in ((judged, verdicts), (ranking, roles)):
+            if path:
+                export.write_table(table, path)
+        if graphml:
+            export.write_graphml(found, graphml)
+        if windows:
+            _write_windows(rolling, windows)
+        export.write_table(found.to_frame(), out)
+    for note in history.notes:
+        typer.echo(f"Note: {note}")
+    typer.echo(f"{out}: {_describe(found, judged, ranking)}")
+    if windows:
+        typer.echo(f"{windows}: {len(rolling):,} windows and changes.csv.")
+    if paths is not None:
+        lines = [f"{row.strength:9.3g}  {' -> '.join(row.path)}" for row in paths.head(10).itertuples()]
+        typer.echo("\n".join(lines) or f"{contagion} moves no other symbol.")
+
+
+def _check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path | None]) -> None:
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise SynthgenError(f"{path} is already an input or another output. Name another file.")
+        taken.add(path.resolve())
+        refuse_unwritable(path.parent)
+
+
+def _read_sectors(path: Path) -> dict[str, str]:
+    import pandas as pd
+
+    try:
+        table = pd.read_csv(path, dtype=str, na_filter=False).rename(columns=str.lower)
+        return {symbol: sector for symbol, sector in zip(table["symbol"], table["sector"], strict=True) if sector}
+    except (OSError, KeyError, ValueError) as error:
+        raise SynthgenError(
+            f"Cannot read the sectors in {path} ({error}). Give a CSV file with the columns symbol and sector."
+        ) from error
+
+
+def _write_windows(windows: "list[Window]", folder: Path) -> None:
+    import numpy as np
+
+    from synthgen.influence.export import write_table
+    from synthgen.influence.windows import changes
+
+    for window in windows:
+        last = str(np.datetime_as_string(window.last, "auto")).replace(":", "")
+        write_table(window.graph.to_frame(), folder / f"{last}.csv")
+    write_table(changes(windows), folder / "changes.csv")
+
+
+def _describe(found: "InfluenceGraph", judged: "pd.DataFrame", ranking: "pd.DataFrame") -> str:
+    lines = [f"{len(found.source):,} edges between {len(found.symbols):,} symbols."]
+    if dropped := judged.verdict[judged.verdict != "kept"].value_counts().to_dict():
+        lines.append("Dropped: " + ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) + ".")
+    for title, symbols in (
+        ("Leaders", ranking.symbol[ranking.net > 0]),
+        ("Followers", ranking.symbol[ranking.net < 0][::-1]),
+    ):
+        if len(symbols):
+            lines.append(f"{title}: {', '.join(symbols.head(5))}.")
+    return "\n".join(lines)

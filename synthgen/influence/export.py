@@ -1,0 +1,55 @@
+"""The graph for other programs: CSV, GraphML and PyTorch Geometric."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from synthgen.influence.analysis import roles, to_networkx
+from synthgen.influence.graph import InfluenceGraph, as_text
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+
+def write_table(table: pd.DataFrame, path: str | Path) -> None:
+    """Write edges, verdicts, roles or changes as CSV."""
+    names = {column: table[column].map(as_text) for column in ("symbol", "source", "target") if column in table}
+    with _whole(Path(path)) as partial:
+        table.assign(**names).to_csv(partial, index=False)
+
+
+def write_graphml(graph: InfluenceGraph, path: str | Path) -> None:
+    """Nodes carry the columns of `roles`."""
+    network = to_networkx(graph)
+    nx.set_node_attributes(network, roles(graph).set_index("symbol").to_dict("index"))
+    with _whole(Path(path)) as partial:
+        nx.write_graphml(network, partial)
+
+
+def to_pyg(graph: InfluenceGraph) -> "Data":
+    """With `edge_index`, `edge_weight`, `p_value` and `symbols`."""
+    import torch
+    from torch_geometric.data import Data
+
+    return Data(
+        edge_index=torch.tensor(np.stack([graph.source, graph.target])),
+        edge_weight=torch.tensor(graph.weight, dtype=torch.float32),
+        p_value=torch.tensor(graph.p_value),
+        symbols=list(graph.symbols),
+        num_nodes=len(graph.symbols),
+    )
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[Path]:
+    """A name to write under. The file gets its real one only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent) as folder:
+        yield Path(folder, path.name)
+        Path(folder, path.name).replace(path)
