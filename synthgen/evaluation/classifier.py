@@ -28,7 +28,7 @@ class Classification:
     error: float  # on one symbol's window
     standard_error: float
     market_error: float  # when the symbols of a window vote
-    giveaways: pd.DataFrame  # by feature, most telling first: importance, then each side's median and spread
+    giveaways: pd.DataFrame  # by feature, most telling first: importance, then each side's mean and deviation
 
 
 def classify(history: Tape, scenarios: Sequence[Tape], seed: int = 0) -> Classification | None:
@@ -59,9 +59,10 @@ def classify(history: Tape, scenarios: Sequence[Tape], seed: int = 0) -> Classif
 
     wrong = _wrong(odds)
     votes = np.array([pd.Series(side).groupby(window).mean() for side in odds])
-    low, median, high = np.quantile(x, (0.25, 0.5, 0.75), axis=1)
-    columns = {"importance": importance, "real": median[0], "synthetic": median[1]}
-    columns |= {"real_spread": high[0] - low[0], "synthetic_spread": high[1] - low[1]}
+    tamed = x.clip(*np.quantile(x, (0.005, 0.995), axis=(0, 1)))
+    mean, spread = tamed.mean(1), tamed.std(1)
+    columns = {"importance": importance, "real": mean[0], "synthetic": mean[1]}
+    columns |= {"real_spread": spread[0], "synthetic_spread": spread[1]}
     return Classification(
         error=float(wrong.mean()),
         standard_error=float(pd.Series(wrong).groupby(stretch[window]).mean().sem()),

@@ -7,10 +7,19 @@ import numpy as np
 
 from synthgen.evaluation.checks import Check
 from synthgen.evaluation.facts import FACTS, Fact
-from synthgen.evaluation.sample import Sample
+from synthgen.evaluation.sample import MOST_WIDENING, PARTS, Sample
 from synthgen.evaluation.tape import Tape
 
 PASSES_AT, FAILS_PAST = 2, 3  # standard errors
+PLACES = {
+    "body/range": "bodies that fill {} of the range",
+    "horizon": "{} bars",
+    "lag": "lag {}",
+    "part of the day gone": "the bars from {} of the way through the day",
+    "quantile": "the {} quantile",
+    "regime": "{} times",
+    "tail": "the {}",
+}
 
 
 @dataclass(frozen=True)
@@ -29,11 +38,14 @@ class Comparison:
     def gaps(self) -> np.ndarray:
         """The scenarios' median less history, in standard errors.
 
-        Eight parts can understate history's error by chance, so the spread between scenarios may raise it, but at
-        most twofold: a generator cannot pass by being erratic. The median's own noise is added.
+        Eight parts understate history's error where regimes are long, so the spread between scenarios may raise it,
+        and stands in where history gives none, as for a late listing. The median's own noise is added.
         """
         error = np.maximum(self.standard_error, 0.25 * np.nanmedian(self.standard_error) + 1e-9)
-        error = np.clip(np.nan_to_num(np.nanstd(self.by_scenario, 0)), error, 2 * error)
+        spread = np.nanstd(self.by_scenario, 0) + 1e-9
+        error = np.clip(np.nan_to_num(spread), error, MOST_WIDENING * error)
+        enough = np.isfinite(self.by_scenario).sum(0) >= PARTS
+        error = np.where(np.isnan(error) & enough, spread, error)
         return (self.synthetic - self.real) / (error * (1 + 1.5 / len(self.by_scenario)) ** 0.5)
 
     @property
@@ -41,10 +53,9 @@ class Comparison:
         error, finding = float(np.sqrt(np.nanmean(self.gaps**2))), "Too few bars to judge by."
         if not np.isnan(error):
             worst = np.nanargmax(np.abs(self.gaps))
-            finding = (
-                f"Furthest off ({self.fact.axis} {self.points[worst]}): {self.synthetic[worst]:.2f} in scenarios, "
-                f"{self.real[worst]:.2f} in history."
-            )
+            place = PLACES.get(self.fact.axis, "{}").format(self.points[worst])
+            synthetic, real = self.synthetic[worst], self.real[worst]
+            finding = f"Furthest off for {place}: {synthetic:#.3g} in scenarios, {real:#.3g} in history."
         return Check(self.fact.name, "stylized facts", error, "standard errors", PASSES_AT, FAILS_PAST, finding)
 
 

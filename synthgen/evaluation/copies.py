@@ -26,7 +26,8 @@ class Copies:
 
     @property
     def threshold(self) -> float:
-        return min(float(np.quantile(self.real, 0.99)), CLOSEST)
+        """A fifth of the way from history's own 99th percentile to a perfect match."""
+        return min(0.2 + 0.8 * float(np.quantile(self.real, 0.99)), CLOSEST)
 
     @property
     def share(self) -> float:
@@ -56,10 +57,9 @@ def copies_check(copies: Copies | None) -> Check:
     if copies:
         share = copies.share
         finding = (
-            f"{share:.1%} of sampled stretches of {copies.kind} match history more closely than 99% of its own "
-            "stretches do; chance gives 1%."
+            f"{share:.1%} of sampled stretches of {copies.kind} match history clearly better than it matches itself."
         )
-    return Check("originality", "soundness", share, "share copied", 0.05, 0.1, finding)
+    return Check("originality", "soundness", share, "share copied", 0.02, 0.05, finding)
 
 
 def _ranks(returns: np.ndarray) -> np.ndarray:

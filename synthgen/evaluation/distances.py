@@ -10,7 +10,7 @@ from scipy.stats import wasserstein_distance
 from sklearn.kernel_approximation import RBFSampler
 
 from synthgen.evaluation.checks import Check
-from synthgen.evaluation.sample import PARTS, Sample
+from synthgen.evaluation.sample import MOST_WIDENING, PARTS, Sample
 from synthgen.evaluation.tape import Tape
 
 EDGES = np.sinh(np.linspace(-4.8, 4.8, 1002))  # in history's standard deviations; fine near 0, which no edge touches
@@ -61,7 +61,7 @@ def coarse(counts: np.ndarray) -> np.ndarray:
 
 
 def _distance(name: str, metric: Metric, summaries: list[np.ndarray], sample: Sample) -> Distance:
-    """Two halves of history differ by twice the noise of the whole."""
+    """Two halves of history differ by twice the noise of the whole. The spread between scenarios may widen that."""
 
     def between(a: np.ndarray, b: np.ndarray) -> float:
         return float(metric(a.sum(0), b.sum(0))) if a.any() and b.any() else np.nan
@@ -69,7 +69,9 @@ def _distance(name: str, metric: Metric, summaries: list[np.ndarray], sample: Sa
     parts, scenarios = summaries
     halves = [[0, *rest] for rest in combinations(range(1, PARTS), PARTS // 2 - 1)]
     apart = np.array([between(parts[half], np.delete(parts, half, 0)) for half in halves])
-    chance = np.sqrt(np.nanmean(apart**2) * (1 + 1 / len(scenarios))) / 2 * sample.noise_factor
+    own = np.sqrt(np.nanmean(apart**2)) / 2 * sample.noise_factor
+    spread = np.sqrt(np.nanmean([between(one[None], scenarios) ** 2 for one in scenarios]))
+    chance = np.clip(spread, own, MOST_WIDENING * own) * (1 + 1 / len(scenarios)) ** 0.5
     return Distance(name, between(parts, scenarios), float(chance))
 
 
@@ -90,5 +92,5 @@ def _embedding(tape: Tape, scale: np.ndarray, kernel: RBFSampler, tapes: int) ->
     points = points[np.isfinite(points).all(1)]
     if not len(points):
         return np.zeros(kernel.n_components + 1)
-    kept = points[np.random.default_rng(0).permutation(len(points))[: MOST_POINTS // tapes]]
+    kept = points[np.random.default_rng(0).permutation(len(points))[: max(MOST_POINTS // tapes, 3000)]]
     return len(points) * np.r_[1, kernel.transform(np.arcsinh(kept).astype(np.float32)).mean(0, dtype=float)]

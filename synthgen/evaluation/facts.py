@@ -162,7 +162,7 @@ def volume_link(tape: Tape) -> np.ndarray:
     return lagged_correlations(np.abs(tape.returns), tape.log_volume, (-5, -1, 0, 1, 5))
 
 
-@fact("time of day", "relative move size", "from", (0.0, *DAY_EDGES), "intraday")
+@fact("time of day", "relative move size", "part of the day gone", (0.0, *DAY_EDGES), "intraday")
 def time_of_day(tape: Tape) -> np.ndarray:
     """The size of moves through the trading day."""
     size = np.nanmean(np.abs(tape.returns) / np.nanmean(np.abs(tape.returns), 0), 1)

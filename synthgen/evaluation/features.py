@@ -101,7 +101,7 @@ def _links(fields: Features) -> Features:
 
 
 def _order(fields: Features) -> Features:
-    features = {}
+    features: Features = {}
     for name in ("return", "move size", "range", "volume"):
         x = fields[name]
         features |= {f"memory of {name} at lag {lag}": _correlation(x, x, lag) for lag in (1, 2, 5)}
@@ -117,7 +117,7 @@ def _cross_section(fields: Features, present: np.ndarray) -> Features:
     def market(x: np.ndarray) -> np.ndarray:
         return (x * present).sum(2, keepdims=True) / count
 
-    features = {}
+    features: Features = {}
     for name, x in fields.items():
         others = market(x) - x * present / count
         features[f"{name} shared with other symbols"] = _correlation(x, others)

@@ -51,7 +51,8 @@ class Realism:
     @property
     def checks(self) -> list[Check]:
         return [
-            *(result.check for result in (*self.facts, *self.distances.distances)),
+            *(comparison.check for comparison in self.facts),
+            *(distance.check for distance in self.distances.distances),
             classifier_check(self.classification),
             self.forecast.check,
             *risk_checks(self.risks),

@@ -1,5 +1,6 @@
 """Value at risk and expected shortfall of the equal-weight portfolio, and whether history respects the scenarios'."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.special import rel_entr
 from scipy.stats import chi2
 
 from synthgen.evaluation.checks import Check
-from synthgen.evaluation.sample import PARTS, Sample
+from synthgen.evaluation.sample import MOST_WIDENING, PARTS, Sample
 from synthgen.evaluation.tape import Tape
 
 HORIZONS = (1, 10)  # bars
@@ -36,10 +37,10 @@ def measure_risk(sample: Sample) -> list[Risk]:
     rows = []
     for horizon in HORIZONS:
         real = losses(sample.history, horizon)
-        synthetic = np.concatenate([losses(tape, horizon) for tape in sample.matched])
+        scenarios = [losses(tape, horizon) for tape in sample.matched]
         for level in LEVELS:
-            if min(len(real), len(synthetic)) * (1 - level) >= FEWEST_BREACHES:
-                rows.append(_risk(real, synthetic, horizon, level, sample))
+            if min(len(real), sum(map(len, scenarios))) * (1 - level) >= FEWEST_BREACHES:
+                rows.append(_risk(real, scenarios, horizon, level, sample))
     return rows
 
 
@@ -56,18 +57,28 @@ def kupiec_p(breaches: int, count: int, rate: float) -> float:
     return float(chi2.sf(2 * count * (rel_entr(seen, rate) + rel_entr(1 - seen, 1 - rate)), 1))
 
 
-def _risk(real: np.ndarray, synthetic: np.ndarray, horizon: int, level: float, sample: Sample) -> Risk:
-    def error_of_mean(x: np.ndarray, least: float) -> float:
-        by_part = np.array([part.mean() for part in np.array_split(x, PARTS)])
-        least *= sample.noise_factor / len(x) ** 0.5
-        return float(np.fmax(sample.standard_error(by_part), least) * (1 + len(real) / len(synthetic)) ** 0.5 + 1e-12)
+def _risk(real: np.ndarray, scenarios: list[np.ndarray], horizon: int, level: float, sample: Sample) -> Risk:
+    def error_of_mean(term: Callable[[np.ndarray, float], np.ndarray]) -> float:
+        """Were the scenarios right, history would differ from them as they do from each other.
 
-    rate = 1 - level
+        History's own error caps that, and stands in where they are few.
+        Short scenarios also share their starting state, which history as a whole does not.
+        """
+        own = float(
+            sample.standard_error(np.array([term(part, var[0]).mean() for part in np.array_split(real, PARTS)]))
+        )
+        between = np.nanstd([term(x, var[1]).mean() for x in scenarios], ddof=1) if len(scenarios) >= PARTS else own
+        error = np.hypot(min(between, MOST_WIDENING * own), own * (1 - sample.noise_factor**-2) ** 0.5)
+        least = term(synthetic, var[1]).std() * sample.noise_factor / len(real) ** 0.5  # if losses were independent
+        return float(max(error, least) * (1 + len(real) / len(synthetic)) ** 0.5 + 1e-12)
+
+    def tail(x: np.ndarray, var: float) -> np.ndarray:
+        """Its mean is the expected shortfall (Rockafellar and Uryasev)."""
+        return var + np.maximum(x - var, 0) / rate
+
+    synthetic, rate = np.concatenate(scenarios), 1 - level
     var = [float(np.quantile(x, level)) for x in (real, synthetic)]
-    # The mean of these terms is the expected shortfall (Rockafellar and Uryasev), so its error is theirs.
-    terms = [limit + np.maximum(x - limit, 0) / rate for x, limit in zip((real, synthetic), var, strict=True)]
-    shortfall, breached = [float(x.mean()) for x in terms], real > var[1]
-    least = np.clip(terms[1].std(), terms[0].std(), 2 * terms[0].std())  # a few losses may understate the tail
+    shortfall, breached = [float(tail(real, var[0]).mean()), float(tail(synthetic, var[1]).mean())], real > var[1]
     return Risk(
         horizon,
         level,
@@ -78,8 +89,8 @@ def _risk(real: np.ndarray, synthetic: np.ndarray, horizon: int, level: float, s
         breaches=int(breached.sum()),
         expected_breaches=rate * len(real),
         kupiec_p=kupiec_p(int(breached.sum()), len(real), rate),
-        coverage_error=float(breached.mean() - rate) / error_of_mean(breached, (rate * level) ** 0.5),
-        shortfall_error=(shortfall[1] - shortfall[0]) / error_of_mean(terms[0], least),
+        coverage_error=float(breached.mean() - rate) / error_of_mean(np.greater),
+        shortfall_error=(shortfall[1] - shortfall[0]) / error_of_mean(tail),
     )
 
 

@@ -17,10 +17,11 @@ MOST_SYMBOLS = 50
 MOST_SCENARIOS = 64
 MOST_HISTORY = 100_000, 2_000_000  # bars, and bars × symbols
 MOST_SCENARIO = 20_000, 400_000
-MOST_CELLS = 4_000_000  # of all scenarios together
+MOST_CELLS = 3_200_000  # of all scenarios together
 FEWEST_MOVES = 10  # for a symbol to be compared at all
 SHORTEST_HISTORY, SHORTEST_SCENARIO = 240, 100  # bars, for realism to be judged
 PARTS = 8  # of history, whose differences give its standard errors
+MOST_WIDENING = 3  # of those errors by the spread between scenarios, so that a generator cannot pass by being erratic
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 from synthgen.dataset.reader import Dataset
 from synthgen.errors import SynthgenError
 from synthgen.market.history import History
-from synthgen.sampling.layout import BLOCK
 
 PRICES = ("open", "high", "low", "close")
-MOST_ROWS_DECODED = 40_000_000  # a shard holds every symbol, so reading a few decodes them all
+MOST_ROWS_DECODED = 64_000_000  # a shard holds every symbol, so reading a few decodes them all
 
 
 @dataclass(frozen=True)
@@ -73,14 +72,15 @@ class DatasetSource:
             dataset.scenarios,
             dataset.bars,
         )
-        self.affordable_bars = max(MOST_ROWS_DECODED // (BLOCK * len(self.symbols)), 1)
+        self.affordable_bars = max(MOST_ROWS_DECODED // (dataset.plan.block * len(self.symbols)), 1)
 
     def read(self, count: int, symbols: Sequence[str], bars: int) -> Iterator[Scenario]:
-        """Whole blocks of scenarios, spread evenly over the dataset."""
-        blocks = min(-(-count // BLOCK), max(self.affordable_bars // bars, 1))
-        wanted = pa.array(symbols)
-        for block in spread(-(-self.scenarios // BLOCK), blocks):
-            tiles = self.dataset.batches(range(block * BLOCK, min((block + 1) * BLOCK, self.scenarios)), bars)
+        """From as few blocks as hold `count` scenarios, spread evenly over the dataset."""
+        size, wanted = self.dataset.plan.block, pa.array(symbols)
+        blocks = spread(-(-self.scenarios // size), min(-(-count // size), max(self.affordable_bars // bars, 1)))
+        for block in blocks:
+            numbers = range(self.scenarios)[block * size : (block + 1) * size][: count // len(blocks)]
+            tiles = self.dataset.batches(numbers, bars)
             rows = pa.Table.from_batches(tile.filter(pc.is_in(tile["symbol"], wanted)) for tile in tiles).to_pandas()
             yield from (Scenario.of(number, one, symbols) for number, one in rows.groupby("scenario"))
 

@@ -19,7 +19,7 @@ from synthgen.evaluation.scenarios import spread
 @chart()
 def fact(axes: Axes, comparison: Comparison) -> None:
     real, synthetic, band = comparison.real, comparison.synthetic, 2 * comparison.standard_error
-    axes.yaxis.set_major_locator(MaxNLocator(5))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
     if comparison.fact.axis in ("symbol", "pair"):
         shown = np.argsort(real)[spread(len(real), 150)]
         real, synthetic, band = real[shown], synthetic[shown], band[shown]
@@ -30,7 +30,8 @@ def fact(axes: Axes, comparison: Comparison) -> None:
         return
     x = np.arange(len(real))
     axes.fill_between(x, real - band, real + band, color=REAL, alpha=0.14, linewidth=0)
-    axes.vlines(x, *np.nanquantile(comparison.by_scenario, (0.05, 0.95), axis=0), SYNTHETIC, linewidth=0.9)
+    low, high = np.nanquantile(comparison.by_scenario, (0.05, 0.95), axis=0)
+    axes.vlines(x, low, high, SYNTHETIC, linewidth=0.9)
     axes.plot(x, real, "o-", color=REAL)
     axes.plot(x, synthetic, "o-", color=SYNTHETIC)
     axes.set_xticks(x, comparison.points)
@@ -47,7 +48,7 @@ def correlation_map(axes: Axes, matrix: np.ndarray, symbols: Sequence[str], limi
     axes.set_yticks(named, labels, fontsize=size)
     axes.grid(False)
     axes.spines[:].set_visible(False)
-    axes.figure.colorbar(image, ax=axes, fraction=0.1, aspect=28, ticks=(-limit, 0, limit)).outline.set_visible(False)
+    axes.figure.colorbar(image, ax=axes, fraction=0.14, aspect=28, ticks=(-limit, 0, limit)).outline.set_visible(False)
     if len(symbols) <= 7:
         for (row, column), value in np.ndenumerate(matrix):
             if row != column and np.isfinite(value):
@@ -55,7 +56,7 @@ def correlation_map(axes: Axes, matrix: np.ndarray, symbols: Sequence[str], limi
                 axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour, fontsize=7.5)
 
 
-@chart(5.6, 2.7, 0.66)
+@chart(5.6, 2.7, 0.72)
 def densities(axes: Axes, distances: Distances) -> None:
     edges = EDGES[::COARSE]
     x = (edges[1:] + edges[:-1]) / 2
@@ -71,7 +72,7 @@ def densities(axes: Axes, distances: Distances) -> None:
     axes.legend(frameon=False)
 
 
-@chart(5.6, 2.7, 0.66)
+@chart(5.6, 2.7, 0.72)
 def loss_tails(axes: Axes, sample: Sample) -> None:
     """How often the portfolio's loss in one bar exceeds each size."""
     sides = np.concatenate([losses(tape, 1) for tape in sample.matched]), losses(sample.history, 1)
@@ -85,15 +86,16 @@ def loss_tails(axes: Axes, sample: Sample) -> None:
     axes.legend(frameon=False)
 
 
-@chart(5.6, 2.7, 0.66)
+@chart(5.6, 2.7, 0.72)
 def matches(axes: Axes, copies: Copies) -> None:
     edges = np.linspace(min(copies.real.min(), copies.synthetic.min(), 0.9) - 1e-3, 1.001, 50)
     real, synthetic = (100 * np.histogram(x, edges)[0] / len(x) for x in (copies.real, copies.synthetic))
     axes.stairs(real, edges, color=REAL, alpha=0.25, fill=True, label="history, against the rest of it")
     axes.stairs(synthetic, edges, color=SYNTHETIC, linewidth=1.4, label="scenarios")
-    axes.axvline(copies.threshold, color=REAL, linestyle="--", linewidth=0.8, label="history's 99th percentile")
+    axes.axvline(copies.threshold, color=REAL, linestyle="--", linewidth=0.8, label="a copy, beyond this")
     axes.set(xlabel="best rank correlation with a stretch of history", ylabel="% of stretches")
-    axes.legend(frameon=False)
+    axes.set_ylim(0, 1.4 * max(real.max(), synthetic.max()))
+    axes.legend(frameon=False, loc="upper left")
 
 
 def _log_scale(axes: Axes, bottom: float, top: float) -> None:

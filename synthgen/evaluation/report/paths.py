@@ -37,7 +37,7 @@ def candles(axes: Axes, history: History, column: int, latest: bool) -> None:
     if span and volume.any():
         floor = low.min() - 0.28 * span
         axes.vlines(x, floor, floor + 0.24 * span * volume / volume.max(), FAINT, linewidth=2.4)
-        ticks = np.array(MaxNLocator(5).tick_values(low.min(), high.max()))
+        ticks = np.array(MaxNLocator(6, steps=(1, 2, 5, 10)).tick_values(low.min(), high.max()))
         axes.set(yticks=ticks[ticks >= low.min()], ylim=(floor, high.max() + 0.04 * span))
     marks = [len(bars) // 6, len(bars) * 5 // 6]
     axes.set_xticks(marks, [stamp(history, bars[k]) for k in marks])
@@ -66,5 +66,5 @@ def fan(axes: Axes, sample: Sample, column: int) -> None:
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 300 * lowest else (1,)))
         axes.yaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(PRICE)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
     axes.set_xlabel("bars from the start of the scenarios")
