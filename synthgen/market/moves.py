@@ -26,6 +26,7 @@ class Moves:
         return np.abs(self.body) + self.upper + self.lower
 
 
+ADJUSTMENT_NOISE = 2e-6  # a gap this small, and far below a tick, is the rounding of an adjusted close
 LONGEST_ABSENCE = 3  # bars; a longer one makes the next gap the sum of many moves rather than one
 
 
@@ -51,7 +52,9 @@ def to_moves(history: History, softness: np.ndarray | None = None) -> Moves:
     open_, high, low, close = (np.log(lift(price, softness)) for price in prices)
     previous = pd.DataFrame(close).ffill(limit=LONGEST_ABSENCE).shift().to_numpy()
     top, bottom = np.maximum(open_, close), np.minimum(open_, close)
-    parts = open_ - previous, close - open_, high - top, bottom - low
+    gap = open_ - previous
+    gap[np.abs(gap) < np.minimum(ADJUSTMENT_NOISE, 0.3 * history.ticks / (np.abs(history.open) + 1e-300))] = 0
+    parts = gap, close - open_, high - top, bottom - low
     for i in np.flatnonzero(softness):  # a passage through zero is a very large move, but not a boundless one
         largest = 2 * np.nanquantile(sum(np.abs(part[:, i]) for part in parts), 0.998)
         for part in parts:

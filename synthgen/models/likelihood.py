@@ -11,10 +11,10 @@ from synthgen.models.replay import STRIDE, Replay
 from synthgen.models.step import log_scales
 from synthgen.models.weights import Weights
 from synthgen.sampling import parameters as at
-from synthgen.sampling.parameters import BODY, CHANNEL, GAP, LOWER, UPPER, Network
+from synthgen.sampling.parameters import BODY, CHANNEL, SPLIT, Network
 
 STEPS, ROWS_A_STEP, WINDOW, LEARNING_RATE = 400, 10_000, 48, 0.02
-FIELD_WEIGHTS = {GAP: 0.5, BODY: 1.5, UPPER: 0.75, LOWER: 0.75}
+FIELD_WEIGHTS = (0.5, 1.5, 3.0)  # gap, return and wicks: the less noisy a size, the more it says
 
 
 def loss(replay: Replay, times: Tensor, outputs: Tensor, loading: Tensor) -> Tensor:
@@ -24,9 +24,9 @@ def loss(replay: Replay, times: Tensor, outputs: Tensor, loading: Tensor) -> Ten
     A one-factor Gaussian copula on returns teaches the market's share. The true shapes come later, from the shocks.
     """
     present, logs = replay.present[times], log_scales(outputs, replay.opening[times])
-    sizes = replay.sizes[times][..., :CHANNEL].nan_to_num() + 0.02
-    ratios = sizes * (-logs[..., :CHANNEL]).exp()
-    prices = (logs[..., :CHANNEL] + 8 * torch.log1p(ratios / 8) * 1.25) @ torch.tensor([*FIELD_WEIGHTS.values()])
+    sizes = replay.sizes[times][..., :SPLIT].nan_to_num() + 0.02
+    ratios = sizes * (-logs[..., :SPLIT]).exp()
+    prices = (logs[..., :SPLIT] + ratios.clamp(max=6) + 6 * (ratios / 6).clamp(min=1).log()) @ torch.tensor(FIELD_WEIGHTS)
 
     levels = replay.standard[times][..., CHANNEL:]
     errors = (levels.nan_to_num() - outputs[..., at.EXPECTED :: 2]) * (-logs[..., CHANNEL:]).exp()

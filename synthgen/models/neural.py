@@ -1,11 +1,11 @@
 """The dynamics that the `gnn-lstm` and `gan` models share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from synthgen.sampling.kernel import NeuralRun
-from synthgen.sampling.parameters import BODY, OWN_ROW, Process, Shocks, State
+from synthgen.sampling.parameters import BODY, OWN_ROW, Process, Scales, Shocks, State
 
 MOST_EXPLAINED = 0.99  # of a shock's variance, by the factors
 
@@ -36,6 +36,27 @@ class NeuralDynamics(NamedTuple):
 
         ordinary, opening = scale(self.process.ordinary), scale(self.process.opening)
         return self._replace(process=self.process._replace(ordinary=ordinary, opening=opening))
+
+    def take(self, symbols: np.ndarray) -> "NeuralDynamics":
+        """The market of these symbols alone, in ascending order, with the edges that stay inside it."""
+        place = np.full(len(self.state.hidden), -1)
+        place[symbols] = np.arange(len(symbols))
+
+        def rows(part: Any, *names: str) -> Any:
+            return part._replace(**{name: getattr(part, name)[symbols] for name in names})
+
+        def shocks_of(shocks: Shocks) -> Shocks:
+            shocks = rows(shocks, *set(Shocks._fields) - {"common"})
+            partner = place[shocks.partner]
+            return shocks._replace(partner=partner.clip(0), kinship=shocks.kinship * (partner >= 0))
+
+        network, ordinary, opening, scales = self.process
+        source, target = place[network.edge_source], place[network.edge_target]
+        kept = (source >= 0) & (target >= 0)
+        network = rows(network, "reach", "embedding", "head", "market_head", "bias", "bounds")
+        network = network._replace(edge_source=source[kept], edge_target=target[kept], edge_logit=network.edge_logit[kept])
+        scales = Scales(*(x.take(symbols, int(name.startswith("by_"))) for name, x in scales._asdict().items()))
+        return NeuralDynamics(Process(network, shocks_of(ordinary), shocks_of(opening), scales), rows(self.state, *State._fields))
 
     def start(self) -> NeuralRun:
         return NeuralRun(self.process, self.state)

@@ -9,7 +9,7 @@ from synthgen.models.network import describe, observe, predict
 from synthgen.models.standard import Bars, units
 from synthgen.models.step import log_scales, signals_of
 from synthgen.sampling import parameters as at
-from synthgen.sampling.parameters import BODY, CHANNEL, Network, Scales, State
+from synthgen.sampling.parameters import BODY, CHANNEL, LOWER, SPLIT, UPPER, WICKS, Network, Scales, State
 
 STRIDE = 16  # bars between stored states
 ROWS_AT_ONCE = 1 << 17
@@ -69,7 +69,11 @@ class Replay:
 
     def shocks(self, outputs: Tensor) -> Tensor:
         """(bars, symbols, fields): the surprises that would have made history, given the network's outputs."""
-        values = torch.cat([self.standard[..., : BODY + 1], self.sizes[..., BODY + 1 : CHANNEL]], -1)
+        values = self.standard.clone()
         values[..., BODY] -= outputs[..., at.MEAN] * (values[..., BODY] != 0)
-        values = torch.cat([values, self.standard[..., CHANNEL:] - outputs[..., at.EXPECTED :: 2]], -1)
-        return values / log_scales(outputs, self.opening).exp()
+        values[..., WICKS] = self.sizes[..., WICKS]
+        values[..., CHANNEL:] -= outputs[..., at.EXPECTED :: 2]
+        values /= log_scales(outputs, self.opening).exp()
+        upper, lower = self.standard[..., UPPER], self.standard[..., LOWER]
+        values[..., SPLIT] = (upper - lower) / (upper + lower)
+        return values

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 
 from synthgen.models import factors
+from synthgen.models.quantiles import fit_quantiles
 from synthgen.models.seasons import mean_of
 from synthgen.models.step import to_torch
-from synthgen.models.surprise import combine, knot_place, log_size, reshape
-from synthgen.sampling.parameters import BODY, CHANNEL, KNOTS, OWN_ROW, UPPER, Shocks
+from synthgen.models.surprise import combine, log_size
+from synthgen.sampling.parameters import BODY, CASES, KNOTS, OWN_ROW, WICKS, Shocks
 
 MOST_COMMON_ROWS, MOST_OWN_ROWS, FEWEST_OWN_ROWS = 20_000, 4096, 200
 SIZE_FACTORS = 4  # for wicks and channels, whose factors keep their signs
@@ -21,7 +22,6 @@ def standardised(x: np.ndarray) -> np.ndarray:
 def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) -> Shocks:
     """From `values`, (bars, symbols, fields) with NaN for missing bars, and the log market share of each."""
     present = np.isfinite(values[..., BODY])
-    values = np.where(present[..., None], np.nan_to_num(values), np.nan)
     bars, symbols, fields = values.shape
     rank = min(max(symbols // 2, 1), factors.MOST_FACTORS, max(bars // 10, 1))
     well_attended = np.flatnonzero(present.sum(1) >= np.median(present.sum(1)) / 2)
@@ -29,7 +29,7 @@ def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) 
 
     common, loadings = np.zeros((len(common_rows), fields, rank + 1)), np.zeros((symbols, fields, rank))
     partner, kinship = np.zeros((symbols, fields), np.int64), np.zeros((symbols, fields))
-    links, unlinked, own = _chain(values)
+    links, unlinked, own = _chain(np.where(present[..., None], np.nan_to_num(values), np.nan))
     for f in range(fields):
         used, target = rank if f <= BODY else min(rank, SIZE_FACTORS), factors.correlation(own[..., f].clip(-8, 8))
         loadings[:, f, :used] = found = factors.find_loadings(target, used)
@@ -44,16 +44,10 @@ def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) 
     pools = _pools(present, rng)
     pool = np.stack([own[rows, columns][np.resize(rng.permutation(len(rows)), count)] for rows, columns in pools], 1)
     parts = common, standardised(pool).swapaxes(0, 1), loadings, partner, kinship, links, unlinked
-    quantiles = np.zeros((symbols, fields, KNOTS + 1))
-    shocks = Shocks(*(np.ascontiguousarray(x, x.dtype if x is partner else np.float32) for x in (*parts, quantiles)))
-
-    combined = sample(shocks, share, rng)
-    for i, (rows, columns) in enumerate(pools):
-        knots = knot_place(combined[:, i]).long().numpy()
-        for f, observed in enumerate(np.sort(values[rows, columns].T)):
-            below = np.r_[0, np.bincount(knots[:, f], minlength=KNOTS).cumsum()] / len(knots)
-            shocks.quantiles[i, f] = np.interp(below, (np.arange(len(observed)) + 0.5) / len(observed), observed)
-    return centred(shocks, combined)[0]
+    parts += np.zeros((symbols, fields, CASES, KNOTS + 1)), np.zeros((symbols, BODY + 1))
+    shocks = Shocks(*(np.ascontiguousarray(x, x.dtype if x is partner else np.float32) for x in parts))
+    fit_quantiles(shocks, values, sample(shocks, share, rng))
+    return shocks
 
 
 def sample(shocks: Shocks, share: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
@@ -65,29 +59,14 @@ def sample(shocks: Shocks, share: np.ndarray, rng: np.random.Generator) -> torch
     return combine(to_torch(shocks), torch.from_numpy(shares), torch.from_numpy(noise))
 
 
-def centred(shocks: Shocks, combined: torch.Tensor) -> tuple[Shocks, np.ndarray]:
-    """Stretch one side of the gap and the body so that neither drifts; also the share of bars that move.
-
-    The combined shocks have mean zero exactly, so they take most of the noise out of the mean.
-    """
-    drawn = reshape(torch.from_numpy(shocks.quantiles), combined)[..., : BODY + 1].numpy()
-    control = combined[..., : BODY + 1].numpy()
-    slope = mean_of(drawn * control) / (mean_of(control**2) + 1e-12)
-    tilt = (mean_of(drawn - slope * control) / (mean_of(np.abs(drawn)) + 1e-12)).clip(-0.9, 0.9)
-    quantiles = shocks.quantiles.copy()
-    quantiles[:, : BODY + 1] -= tilt[..., None] * np.abs(quantiles[:, : BODY + 1])
-    return shocks._replace(quantiles=quantiles), mean_of(np.minimum(np.abs(drawn).sum(-1) * 1e3, 1))
-
-
 def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
 
 
-def _chain(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _chain(latent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Regress each field on those before it, leaning on all symbols where one has few bars."""
-    _, symbols, fields = values.shape
-    latent = values.copy()
-    latent[..., UPPER:CHANNEL] = np.log(latent[..., UPPER:CHANNEL] + 0.5)
+    _, symbols, fields = latent.shape
+    latent[..., WICKS] = np.log(latent[..., WICKS] + 0.5)
     latent = standardised(latent).astype(np.float32)
     causes = np.concatenate([latent, log_size(torch.from_numpy(latent[..., : BODY + 1])).numpy()], -1)
     means = mean_of(causes).astype(np.float32)

@@ -38,11 +38,15 @@ class Bars:
         """Close to close, less the gap before an intraday session."""
         return self.moves[..., BODY] + self.moves[..., GAP] * (1 - self.clock.kind[:, None]).astype(np.float32)
 
+    @property
+    def mean_return(self) -> np.ndarray:
+        return mean_of(self.moves[..., GAP] + self.moves[..., BODY])
+
     def sizes(self) -> np.ndarray:
-        """What each field's scale measures: the gap, the return, each wick's excursion and each channel."""
+        """What each field's scale measures: the gap, the return, the wicks' excursion (twice) and each channel."""
         sizes = np.abs(self.moves)
-        for wick in UPPER, LOWER:
-            sizes[..., wick] = np.sqrt(sizes[..., wick] * (sizes[..., wick] + sizes[..., BODY]))
+        wicks = sizes[..., UPPER] + sizes[..., LOWER]
+        sizes[..., UPPER] = sizes[..., LOWER] = np.sqrt(wicks * (wicks + 2 * sizes[..., BODY]))
         sizes[..., BODY] = np.abs(self.returns)
         sizes[..., CHANNEL:] += IDLE
         return sizes
@@ -80,8 +84,9 @@ def fit_scales(bars: Bars, history: History) -> Scales:
     returns = np.tanh(bars.returns / unit[..., BODY] / 10)
     market = mean_of(returns, 1)[:, None]
     beta = mean_of(returns * market) / np.maximum(mean_of(market**2 + 0 * returns), 1e-12)
-    ceiling = np.fmax.reduce(np.log((sizes / unit)[..., CHANNEL:]), initial=0) + 0.5
-    parts = by_kind, by_slot, by_weekday, beta, price_limits(bars), np.ones_like(ceiling), ceiling
+    levels = np.log((sizes / unit)[..., CHANNEL:])
+    extent = np.stack([np.fmin.reduce(levels, initial=0), np.fmax.reduce(levels, initial=0) + 0.3], -1)
+    parts = by_kind, by_slot, by_weekday, beta, price_limits(bars), np.ones(extent.shape[:2]), extent
     return Scales(*(np.ascontiguousarray(x, np.float32) for x in parts))
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from synthgen.models.network import describe, observe, predict
 from synthgen.models.surprise import combine, reshape
 from synthgen.sampling import parameters as at
-from synthgen.sampling.parameters import BODY, CHANNEL, GAP, Process, Scales, State
+from synthgen.sampling.parameters import BODY, CHANNEL, GAP, SPLIT, Process, Scales, State
 
 
 def to_torch(nest: Any) -> Any:
@@ -33,14 +33,9 @@ def signals_of(beta: Tensor, standard: Tensor, move: Tensor, opening: Tensor) ->
     gap, body, upper, lower = standard[..., :CHANNEL].abs().unbind(-1)
     bounded = move.clamp(-at.RETURN_CEILING, at.RETURN_CEILING)
     own = (bounded - beta * bounded.nanmean(-1, keepdim=True)).abs()
-    sizes = torch.stack([move.abs(), (body + upper + lower) / 2, own, gap], -1).clamp(max=at.SIZE_CEILING)
+    sizes = torch.stack([move.abs(), body / 2 + upper + lower, own, gap], -1).clamp(max=at.SIZE_CEILING)
     night = torch.log(gap + 0.3) * opening + 1e-12
     return torch.cat([sizes, bounded[..., None], night[..., None], standard[..., CHANNEL:]], -1)
-
-
-def _wick(excursion: Tensor, body: Tensor, room: Tensor) -> Tensor:
-    wick = ((body**2 + 4 * excursion**2 + 1e-30).sqrt() - body.abs()) / 2
-    return torch.minimum(wick, room).clamp(min=0)
 
 
 def build(
@@ -48,15 +43,17 @@ def build(
 ) -> tuple[Tensor, Tensor]:
     """A bar's moves, and its fields in standard units."""
     scaled = log_scales(outputs, opening).exp() * shocks
-    gap, body, upper, lower = (unit * scaled)[..., :CHANNEL].unbind(-1)
+    gap, body, excursion = (unit * scaled)[..., :SPLIT].unbind(-1)
     fall, rise = scales.limits.unbind(-1)
-    moving = (shocks[..., : BODY + 1].abs().sum(-1) * 1e3).clamp(max=1).detach()
-    gap = gap.clamp(fall, rise)
-    body = (body + moving * (unit[..., BODY] * outputs[..., at.MEAN] + drift)).clamp(fall - gap, rise - gap)
-    upper = _wick(upper, body, rise - gap - body.clamp(min=0))
-    lower = _wick(lower, body, gap + body.clamp(max=0) - fall)
+    mean = unit[..., BODY] * outputs[..., at.MEAN] + drift
+    in_gap, in_body = (shocks[..., : BODY + 1].abs() * 1e4).clamp(max=1).detach().unbind(-1)
+    gap = (gap + mean * (1 - in_body) * in_gap).clamp(fall, rise)
+    body = (body + mean * in_body).clamp(fall - gap, rise - gap)
+    half = ((body**2 + excursion**2 + 1e-30).sqrt() - body.abs()) / 2
+    upper = torch.minimum(half * (1 + shocks[..., SPLIT]), rise - gap - body.clamp(min=0)).clamp(min=0)
+    lower = torch.minimum(half * (1 - shocks[..., SPLIT]), gap + body.clamp(max=0) - fall).clamp(min=0)
     prices = torch.stack([gap, body, upper, lower], -1)
-    levels = torch.minimum(outputs[..., at.EXPECTED :: 2] + scaled[..., CHANNEL:], scales.ceiling).clamp(min=-8)
+    levels = (outputs[..., at.EXPECTED :: 2] + scaled[..., CHANNEL:]).clamp(*scales.extent.unbind(-1))
     channels = (unit[..., CHANNEL:] * (levels * scales.swing).exp() - at.IDLE).clamp(min=0)
     return torch.cat([prices, channels], -1), torch.cat([prices / unit[..., :CHANNEL], levels], -1)
 
@@ -67,9 +64,9 @@ def step(
     """Moves, signals and the next state. `unit` is (scenarios, symbols, fields), and `opening` (scenarios, 1)."""
     outputs, hidden, cell = predict(process.network, describe(state.averages)[None], state.hidden, state.cell)
     share = outputs[0, ..., at.MARKET_SHARE]
-    shocks = reshape(process.ordinary.quantiles, combine(process.ordinary, share, noise))
+    shocks = reshape(process.ordinary, combine(process.ordinary, share, noise))
     if opening.any():
-        first = reshape(process.opening.quantiles, combine(process.opening, share, noise))
+        first = reshape(process.opening, combine(process.opening, share, noise))
         shocks = torch.where(opening[..., None], first, shocks)
     moves, standard = build(process.scales, unit, outputs[0], shocks, opening, drift)
     move = (moves[..., BODY] + moves[..., GAP] * ~opening) / unit[..., BODY]

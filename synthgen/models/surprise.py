@@ -3,7 +3,21 @@
 import torch
 from torch import Tensor
 
-from synthgen.sampling.parameters import BODY, COMMON_ROW, FACTOR_SIGNS, KNOT_SOFTNESS, KNOTS, OWN_ROW, Shocks
+from synthgen.sampling.parameters import (
+    BODY,
+    CASES,
+    COMMON_ROW,
+    FACTOR_SIGNS,
+    GAP,
+    KNOT_SOFTNESS,
+    KNOTS,
+    OWN_ROW,
+    SPLIT,
+    WICKS,
+    Shocks,
+)
+
+BOUNDS = {WICKS: (0.0, torch.inf), SPLIT: (-1.0, 1.0)}
 
 
 def log_size(x: Tensor) -> Tensor:
@@ -41,9 +55,31 @@ def knot_place(values: Tensor) -> Tensor:
     return ((values / (values.abs() + KNOT_SOFTNESS) + 1) * (KNOTS / 2)).clamp(0, KNOTS - 0.001)
 
 
-def reshape(quantiles: Tensor, values: Tensor) -> Tensor:
-    """Give each combined shock its symbol's own distribution."""
-    place = knot_place(values)
-    first = torch.arange(0, quantiles.numel(), KNOTS + 1, device=values.device).view(quantiles.shape[:2])
-    knot, flat = first + place.long(), quantiles.flatten()
-    return torch.lerp(flat[knot], flat[knot + 1], place.frac())
+def case_of(earlier: list[Tensor], field: int) -> Tensor:
+    """Which of the field's quantile maps applies: by the size of what came before it, zero being a case apart."""
+    if field == GAP:
+        return torch.tensor(0)
+    if field == SPLIT:
+        part = 0.5 + 0.5 * earlier[BODY] / (earlier[BODY].abs() + 0.5 * earlier[WICKS] + 1e-6)
+        return (part * CASES).long().clamp(0, CASES - 1)
+    size = earlier[field - 1].abs() if field <= WICKS else 0.5 * (earlier[BODY].abs() + earlier[WICKS])
+    return (size / (size + 1) * (CASES - 1) + 0.9999).long().clamp(0, CASES - 1)
+
+
+def reshape_field(shocks: Shocks, earlier: list[Tensor], combined: Tensor) -> Tensor:
+    """Give the next field its symbol's own distribution, given the fields before it."""
+    field, place = len(earlier), knot_place(combined)
+    maps = shocks.quantiles[:, field].flatten()
+    symbol = torch.arange(len(shocks.quantiles), device=place.device)
+    knot = (symbol * CASES + case_of(earlier, field)) * (KNOTS + 1) + place.long()
+    value = torch.lerp(maps[knot], maps[knot + 1], place.frac())
+    if field <= BODY:
+        return value - value.clamp(-shocks.stillness[:, field], shocks.stillness[:, field])
+    return value.clamp(*BOUNDS[field]) if field in BOUNDS else value
+
+
+def reshape(shocks: Shocks, combined: Tensor) -> Tensor:
+    fields: list[Tensor] = []
+    for values in combined.unbind(-1):
+        fields.append(reshape_field(shocks, fields, values))
+    return torch.stack(fields, -1)

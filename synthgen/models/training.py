@@ -36,7 +36,7 @@ def fit_model(
     quotes = find_quotes(history, bars)
     from synthgen.models.learning import learn
 
-    dynamics, growth = learn(history, bars, graph, quotes, seed, effort, progress, adversarial=kind == "gan")
+    dynamics, growth = learn(history, bars, graph, seed, effort, progress, adversarial=kind == "gan")
     channels, last = tuple(history.channels), history.times[-1]
     return FittedModel(history.calendar, graph, channels, last, quotes, growth, dynamics, kind, history.notes)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from synthgen.sampling.functions import clip, compiled, exp, inlined, log
-from synthgen.sampling.lanes import Lanes, as_lanes, fill
+from synthgen.sampling.lanes import as_lanes, fill
 from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.parameters import (
     BODY,
@@ -27,9 +27,11 @@ from synthgen.sampling.parameters import (
     RETURN_CEILING,
     SIZE,
     SIZE_CEILING,
+    SPLIT,
     UPPER,
     VOLATILITY,
     WICK_SCALE,
+    WICKS,
     Clock,
     Process,
     Scales,
@@ -38,12 +40,6 @@ from synthgen.sampling.parameters import (
 )
 from synthgen.sampling.predict import Workspace, make_workspace, pack, predict
 from synthgen.sampling.surprise import surprise
-
-
-@inlined
-def _wick(excursion: Lanes, body: Lanes) -> Lanes:
-    """Solves wick * (wick + |body|) = excursion ** 2, the law of a Brownian bridge's extreme."""
-    return max(0.5 * (math.sqrt(body * body + 4.0 * excursion * excursion) - abs(body)), 0.0)
 
 
 @inlined
@@ -60,25 +56,27 @@ def _build(
 ) -> None:
     """One symbol's bar, and the signals that it feeds back."""
     (multiple, drift, jolt), fall, rise = stress, scales.limits[i, 0], scales.limits[i, 1]
-    gap_scale = exp(out[VOLATILITY] + out[NIGHT_SCALE if opening else GAP_SCALE])
-    gap = clip(unit[GAP] * gap_scale * shock[GAP], fall, rise)
-    moving = min((abs(shock[GAP]) + abs(shock[BODY])) * 1e3, 1.0)
-    body = unit[BODY] * (exp(out[VOLATILITY]) * shock[BODY] + moving * out[MEAN]) + moving * (drift / multiple)
-    body = clip(body, fall - gap, rise - gap)
-    wick_scale = exp(out[VOLATILITY] + out[WICK_SCALE])
-    upper = min(_wick(unit[UPPER] * wick_scale * shock[UPPER], body), max(rise - gap - max(body, 0.0), 0.0))
-    lower = min(_wick(unit[LOWER] * wick_scale * shock[LOWER], body), max(gap + min(body, 0.0) - fall, 0.0))
+    gap = unit[GAP] * exp(out[VOLATILITY] + out[NIGHT_SCALE if opening else GAP_SCALE]) * shock[GAP]
+    body = unit[BODY] * exp(out[VOLATILITY]) * shock[BODY]
+    # The mean goes to the body or else to the gap, and a bar that does not move stays still.
+    mean, in_body = unit[BODY] * out[MEAN] + drift / multiple, min(abs(shock[BODY]) * 1e4, 1.0)
+    gap = clip(gap + mean * (1.0 - in_body) * min(abs(shock[GAP]) * 1e4, 1.0), fall, rise)
+    body = clip(body + mean * in_body, fall - gap, rise - gap)
+    excursion = unit[WICKS] * exp(out[VOLATILITY] + out[WICK_SCALE]) * shock[WICKS]
+    half = 0.5 * (math.sqrt(body * body + excursion * excursion) - abs(body))
+    upper = max(min(half * (1.0 + shock[SPLIT]), rise - gap - max(body, 0.0)), 0.0)
+    lower = max(min(half * (1.0 - shock[SPLIT]), gap + min(body, 0.0) - fall), 0.0)
     body += jolt / multiple
     bar[GAP], bar[BODY], bar[UPPER], bar[LOWER] = gap * multiple, body * multiple, upper * multiple, lower * multiple
 
     move, gap_size = (body if opening else body + gap) / unit[BODY], abs(gap) / unit[GAP]
     signal[SIZE], signal[GAP_SIZE] = min(abs(move), SIZE_CEILING), min(gap_size, SIZE_CEILING)
-    signal[RANGE] = min(0.5 * (abs(body) / unit[BODY] + upper / unit[UPPER] + lower / unit[LOWER]), SIZE_CEILING)
+    signal[RANGE] = min(0.5 * abs(body) / unit[BODY] + (upper + lower) / unit[WICKS], SIZE_CEILING)
     signal[RETURN] = clip(move, -RETURN_CEILING, RETURN_CEILING)
     signal[NIGHT] = log(gap_size + 0.3) if opening else fill(1e-12)  # not zero: decay must not reach denormals
     for c in range(len(bar) - CHANNEL):
         level = out[EXPECTED + 2 * c] + exp(out[EXPECTED + 2 * c + 1]) * shock[CHANNEL + c]
-        signal[LEVEL + c] = level = clip(level, -8.0, scales.ceiling[i, c])
+        signal[LEVEL + c] = level = clip(level, scales.extent[i, c, 0], scales.extent[i, c, 1])
         bar[CHANNEL + c] = max(unit[CHANNEL + c] * exp(level * scales.swing[i, c]) - IDLE, 0.0)
 
 

@@ -9,6 +9,7 @@ Array = Any  # float32 unless noted: numpy for the kernel, torch for training
 
 # Fields of a bar. Channels (volume, open interest) follow from CHANNEL on.
 GAP, BODY, UPPER, LOWER, CHANNEL = range(5)
+WICKS, SPLIT = UPPER, LOWER  # their shocks: sqrt(range ** 2 - body ** 2), and (upper - lower) / (upper + lower)
 
 # Signals that a finished bar feeds back. Each channel's level follows from LEVEL on.
 SIZE, RANGE, OWN_SIZE, GAP_SIZE, RETURN, NIGHT, LEVEL = range(7)
@@ -23,7 +24,8 @@ MESSAGES, EMBEDDING, HIDDEN = 4, 2, 8
 ATTENDED_DECAYS = 2  # neighbours pass on their fastest features
 LEAK = 0.2  # slope of the attention's leaky ReLU
 
-KNOTS, KNOT_SOFTNESS = 256, 3.0  # a quantile map's knots are even in x / (|x| + KNOT_SOFTNESS)
+KNOTS, KNOT_SOFTNESS = 128, 3.0  # a quantile map's knots are even in x / (|x| + KNOT_SOFTNESS)
+CASES = 7  # maps a field, chosen by the fields before it
 IDLE = 0.02  # added to a channel, relative to its level, before taking logs
 
 
@@ -56,7 +58,8 @@ class Shocks(NamedTuple):
     kinship: Array  # (N, F): the correlation with that shock
     links: Array  # (N, F, F + 2): on the earlier fields, then on the log sizes of gap and body
     unlinked: Array  # (N, F, 2): the intercept, and the weight of the field's own surprise
-    quantiles: Array  # (N, F, KNOTS + 1): from the combined shock to the symbol's own distribution
+    quantiles: Array  # (N, F, CASES, KNOTS + 1): from the combined shock to the symbol's own distribution
+    stillness: Array  # (N, 2): a gap or body within this of zero is zero
 
 
 class Scales(NamedTuple):
@@ -68,7 +71,7 @@ class Scales(NamedTuple):
     beta: Array  # (N,): on the mean standard return
     limits: Array  # (N, 2): the farthest that a bar may fall and rise from the previous close
     swing: Array  # (N, C): stretches a channel's standard level
-    ceiling: Array  # (N, C): the highest standard level
+    extent: Array  # (N, C, 2): its lowest and highest standard level
 
 
 class State(NamedTuple):

@@ -5,15 +5,19 @@ import math
 import numpy as np
 
 from synthgen.sampling.functions import clip, exp, inlined, log
-from synthgen.sampling.lanes import fill, gather
+from synthgen.sampling.lanes import Lanes, fill, gather
 from synthgen.sampling.parameters import (
     BODY,
+    CASES,
     COMMON_ROW,
     FACTOR_SIGNS,
+    GAP,
     KNOT_SOFTNESS,
     KNOTS,
     MARKET_SHARE,
     OWN_ROW,
+    SPLIT,
+    WICKS,
     Shocks,
 )
 
@@ -31,6 +35,18 @@ def _draw_factors(shocks: Shocks, noise: np.ndarray, factors: np.ndarray) -> Non
         bits = bits * 2.0 - bit
         for f in range(BODY + 1):
             factors[f, k] *= bit * 2.0 - 1.0
+
+
+@inlined
+def _case(earlier: np.ndarray, field: int) -> Lanes:
+    """Which of the field's quantile maps applies."""
+    if field == GAP:
+        return fill(0.0)
+    if field == SPLIT:
+        part = 0.5 + 0.5 * earlier[BODY] / (abs(earlier[BODY]) + 0.5 * earlier[WICKS] + 1e-6)
+        return np.floor(clip(part * CASES, 0.0, CASES - 1.0))
+    size = abs(earlier[field - 1]) if field <= WICKS else 0.5 * (abs(earlier[BODY]) + earlier[WICKS])
+    return np.floor(clip(size / (size + 1.0) * (CASES - 1) + 0.9999, 0.0, CASES - 1.0))
 
 
 @inlined
@@ -69,9 +85,13 @@ def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tu
             if f <= BODY:
                 sizes[i, f] = log(abs(value) + 0.5)
 
-    for i in range(symbols):
-        for f in range(fields):
+    for f in range(fields):
+        for i in range(symbols):
             value = drawn[i, f]
             place = clip((value / (abs(value) + KNOT_SOFTNESS) + 1.0) * (KNOTS / 2), 0.0, KNOTS - 0.001)
-            below, above = gather(shocks.quantiles[i, f], place, 0), gather(shocks.quantiles[i, f], place, 1)
-            drawn[i, f] = below + (above - below) * (place - np.floor(place))
+            knot = np.floor(place) + _case(drawn[i], f) * (KNOTS + 1)
+            below, above = gather(shocks.quantiles[i, f], knot, 0), gather(shocks.quantiles[i, f], knot, 1)
+            value = below + (above - below) * (place - np.floor(place))
+            if f <= BODY:
+                value -= clip(value, -shocks.stillness[i, f], shocks.stillness[i, f])
+            drawn[i, f] = max(value, 0.0) if f == WICKS else clip(value, -1.0, 1.0) if f == SPLIT else value
