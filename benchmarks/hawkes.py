@@ -10,7 +10,6 @@ import sys
 import time
 from pathlib import Path
 
-import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -45,17 +44,16 @@ def against_tick(decay):
 
     events, truth = planted(200, 200_000, decay)
     print(f"200 nodes, {sum(map(len, events)):,} events, decay {decay}, one thread")
-    numba.set_num_threads(1)
     with threadpool_limits(1):
-        ours = measure("fit_hawkes", lambda: fit_hawkes(events, decay), truth, repeats=3)
-        measure("fit_hawkes, sparsity=3", lambda: fit_hawkes(events, decay, sparsity=3), truth)
+        ours = measure("fit_hawkes", lambda: fit_hawkes(events, decay, threads=1), truth, repeats=3)
+        measure("fit_hawkes, sparsity=3", lambda: fit_hawkes(events, decay, sparsity=3, threads=1), truth)
         theirs = measure("tick HawkesSumExpKern", lambda: HawkesSumExpKern([decay]).fit(events), truth, repeats=3)
     print(f"fit_hawkes is {theirs / ours:.1f} times as fast as tick")
 
 
 def large(decay):
     events, truth = planted(2000, 10_000_000, decay)
-    print(f"2,000 nodes, {sum(map(len, events)):,} events, decay {decay}, {numba.get_num_threads()} threads")
+    print(f"2,000 nodes, {sum(map(len, events)):,} events, decay {decay}")
     measure("fit_hawkes", lambda: fit_hawkes(events, decay), truth)
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 

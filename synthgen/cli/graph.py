@@ -126,8 +126,10 @@ def _write_windows(windows: "list[Window]", folder: Path) -> None:
 
 def _describe(found: "InfluenceGraph", judged: "pd.DataFrame", ranking: "pd.DataFrame") -> str:
     lines = [f"{len(found.source):,} edges between {len(found.symbols):,} symbols."]
-    if dropped := judged.verdict[judged.verdict != "kept"].value_counts().to_dict():
-        lines.append("Dropped: " + ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) + ".")
+    kept = judged.verdict == "kept"
+    for title, labels in ("They move", judged.channel[kept]), ("Dropped", judged.verdict[~kept]):
+        if len(labels):
+            lines.append(f"{title}: {', '.join(f'{label} ({n:,})' for label, n in labels.value_counts().items())}.")
     for title, symbols in (
         ("Leaders", ranking.symbol[ranking.net > 0]),
         ("Followers", ranking.symbol[ranking.net < 0][::-1]),

@@ -63,7 +63,7 @@ def weigh_sources(channels: np.ndarray, background: np.ndarray, target: int, sou
 
     leverage = np.minimum(np.sum(basis**2, axis=0), 0.9)
     alone = logs = _log_p_values(predictors, responses, leverage, SHARES[paths])
-    evidence, waiting = [], np.ones(len(paths), bool)
+    evidence, waiting = [], np.isin(owners, owners[alone.min(axis=1) < 0])
     while waiting.any():
         row, channel = np.unravel_index(np.where(waiting[:, None], logs, np.inf).argmin(), logs.shape)
         source, rows = int(owners[row]), owners == owners[row]

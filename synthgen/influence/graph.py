@@ -81,7 +81,7 @@ class InfluenceGraph:
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        names = pd.array(self.symbols, dtype="str")
+        names = np.array(self.symbols)
         return pd.DataFrame(
             {"source": names[self.source], "target": names[self.target], "weight": self.weight, "p_value": self.p_value}
         )

@@ -30,6 +30,7 @@ def fit_hawkes(
     sparsity: float = 0.0,
     allowed: ArrayLike | None = None,
     favoured: ArrayLike | None = None,
+    threads: int | None = None,
 ) -> HawkesFit:
     """Fit one array of event times a node, watched from time 0 to `end` (by default the last event).
 
@@ -40,6 +41,7 @@ def fit_hawkes(
     sparsity: weights within this many standard errors of zero are set to zero, and the others fitted again.
     allowed, favoured: a prior graph, as (nodes, nodes) matrices indexed like the adjacency. Only `allowed` entries
         are fitted; `favoured` holds the number of events credited to each entry beforehand.
+    threads: by default one a core, or NUMBA_NUM_THREADS. The result does not depend on it.
 
     The result is always stable: its spectral radius is under 1.
     """
@@ -70,7 +72,7 @@ def fit_hawkes(
         rows = list(fit_with_tick(times, decays, end))
     else:
         timeline = Timeline(times, decays, end, step)
-        with ThreadPoolExecutor(numba.get_num_threads()) as pool:
+        with ThreadPoolExecutor(threads or numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
             fits = pool.map(lambda i: fit_node(timeline, times[i], mask[i], credit[i], solver, sparsity), range(nodes))
             rows = [weights for weights, _ in fits]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from synthgen.errors import SynthgenError
 from synthgen.influence.channels import to_channels
@@ -112,11 +113,10 @@ def _test(
     channels: np.ndarray, background: Callable[[int], np.ndarray], candidates: list[np.ndarray], options: GraphOptions
 ) -> pd.DataFrame:
     """The evidence for each candidate, and whether it is `found` under false-discovery control."""
-    rows = [
-        row
-        for target, sources in enumerate(candidates)
-        for row in weigh_sources(channels, background(target), target, sources)
-    ]
+    rows = []
+    with threadpool_limits(1):  # the matrices are small, and threads would mostly wait for each other
+        for target, sources in enumerate(candidates):
+            rows += weigh_sources(channels, background(target), target, sources)
     edges = pd.DataFrame(rows, columns=Evidence._fields).astype(Evidence.__annotations__)
     symbols = len(candidates)
     shares = np.full(len(edges), 1 / max(symbols * (symbols - 1), 1))

@@ -14,6 +14,7 @@ from synthgen.influence.graph import InfluenceGraph
 MOST_SYMBOLS = 200  # attention joins every pair
 FEWEST_BARS = 500
 UNITS = 12
+GAIN_SCALE = 3  # lets each pair's own gain learn as fast as the shared weights do
 STRETCH, RUN_IN, BATCH = 96, 32, 8  # bars in a training sample, those of them left unscored, samples in a step
 CHUNK = 512  # bars scored at a time
 CHECK_EVERY = 25  # steps
@@ -32,7 +33,7 @@ class NeuralHawkes(nn.Module):
         self.lstm = nn.LSTM(len(KINDS), UNITS)
         self.query, self.key = nn.Linear(UNITS, 4), nn.Linear(UNITS, 4)
         self.affinity = nn.Parameter(torch.zeros(symbols, symbols))
-        self.gain = nn.Parameter(torch.ones(symbols, symbols))  # may turn negative: inhibition
+        self.gain = nn.Parameter(torch.zeros(symbols, symbols))  # below -1 / GAIN_SCALE, a source inhibits
         self.read = nn.Sequential(nn.Linear(2 * UNITS, 2 * UNITS), nn.Tanh(), nn.Linear(2 * UNITS, len(KINDS)))
 
     def forward(self, fired: torch.Tensor) -> torch.Tensor:
@@ -43,7 +44,7 @@ class NeuralHawkes(nn.Module):
 
     def _attend(self, memory: torch.Tensor) -> torch.Tensor:
         scores = self.query(memory) @ self.key(memory).mT + self.affinity - 1e4 * torch.eye(len(self.gain))
-        heard = (scores.softmax(dim=-1) * self.gain) @ memory
+        heard = (scores.softmax(dim=-1) * (1 + GAIN_SCALE * self.gain)) @ memory
         return nn.functional.softplus(self.baseline + self.read(torch.cat([memory, heard], dim=-1)))
 
     def intensity(self, fired: np.ndarray) -> np.ndarray:

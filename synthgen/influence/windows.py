@@ -43,10 +43,14 @@ def changes(windows: Sequence[Window]) -> pd.DataFrame:
     `last` is the later window's last bar, `before` and `after` are weights, and `change` is "appeared", "vanished" or
     "stayed".
     """
-    labels = {"left_only": "vanished", "right_only": "appeared", "both": "stayed"}
     rows = []
     for earlier, later in pairwise(windows):
-        both = earlier.graph.to_frame().merge(later.graph.to_frame(), "outer", ["source", "target"], indicator="side")
-        for edge in both.fillna({"weight_x": 0, "weight_y": 0}).itertuples():
-            rows.append((later.last, edge.source, edge.target, edge.weight_x, edge.weight_y, labels[edge.side]))
+        before, after = _weights(earlier.graph), _weights(later.graph)
+        for edge in sorted(before | after):
+            change = "appeared" if edge not in before else "stayed" if edge in after else "vanished"
+            rows.append((later.last, *edge, before.get(edge, 0.0), after.get(edge, 0.0), change))
     return pd.DataFrame(rows, columns=["last", "source", "target", "before", "after", "change"])
+
+
+def _weights(graph: InfluenceGraph) -> dict[tuple[str, str], float]:
+    return {(edge.source, edge.target): edge.weight for edge in graph.to_frame().itertuples()}

@@ -1,10 +1,9 @@
 import networkx as nx
 import pandas as pd
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from synthgen.cli.graph import graph
+from synthgen.cli import app
 from synthgen.errors import SynthgenError
 from synthgen.influence import InfluenceGraph
 from tests.influence.planted import edge_set, planted_market
@@ -20,9 +19,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def run(arguments):
-    app = typer.Typer()
-    app.command()(graph)
-    result = CliRunner().invoke(app, ["bars.parquet", *arguments.split()], catch_exceptions=False)
+    result = CliRunner().invoke(app, ["graph", "bars.parquet", *arguments.split()], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
 

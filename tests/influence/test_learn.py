@@ -147,3 +147,9 @@ def test_importing_is_cheap_and_learning_needs_no_torch():
         "influence.learn_graph; assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_windows_without_edges_or_without_a_symbol_are_compared():
+    history = read_history(market_of(noise(900, 5)).drop(range(700)))
+    table = changes(rolling_graphs(history, 300, 300))
+    assert table.empty and "change" in table
