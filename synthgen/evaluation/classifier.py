@@ -18,7 +18,7 @@ STRETCHES = 8  # of history; each fold is tested on two of them
 SHORTEST = STRETCHES * (WINDOW + 8)
 MOST_ROWS = 6000  # of each kind
 MOST_WINDOWS = 1500
-PASSES_AT, FAILS_PAST = 0.35, 0.25
+PASSES_AT = 0.35  # or lower, where a short history leaves the error that uncertain
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,13 @@ def classify(history: Tape, scenarios: Sequence[Tape], seed: int = 0) -> Classif
 
 
 def classifier_check(found: Classification | None) -> Check:
-    error, finding = np.nan, "Too few bars to judge by."
+    error, limit, finding = np.nan, PASSES_AT, "Too few bars to judge by."
     if found:
-        error = found.error
+        error, limit = found.error, float(np.clip(0.5 - 3 * found.standard_error, 0.2, PASSES_AT))
         finding = f"It errs on {error:.0%} of unseen {WINDOW}-bar windows, where guessing errs on 50%."
-        if error < PASSES_AT:
+        if error < limit:
             finding += f" It goes most by {listed(found.giveaways.index[:3].tolist())}."
-    return Check("the classifier test", "classifier", error, "error rate", PASSES_AT, FAILS_PAST, finding)
+    return Check("the classifier test", "classifier", error, "error rate", limit, limit - 0.1, finding)
 
 
 def _wrong(odds: np.ndarray) -> np.ndarray:
@@ -134,7 +134,7 @@ def _fit(x: np.ndarray, seed: int) -> HistGradientBoostingClassifier:
 
 def _importance(model: HistGradientBoostingClassifier, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """How much the log-odds gap between unseen real and synthetic rows narrows when one feature is shuffled."""
-    rows = np.concatenate(x[:, :250])
+    rows = np.concatenate(x[:, :120])
     features = np.arange(rows.shape[1])
     trials = np.repeat(rows[None], len(features) + 1, 0)  # the last is left whole
     trials[features, :, features] = rng.permutation(rows).T

@@ -19,6 +19,7 @@ from synthgen.evaluation.statistics import (
 from synthgen.evaluation.tape import Tape
 
 Measure = Callable[[Tape], np.ndarray]
+Need = Literal["returns", "symbols", "bars", "gaps", "volume", "intraday"]
 TAILS = (0.001, 0.01, 0.05, 0.25, 0.75, 0.95, 0.99, 0.999)
 SIZES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 LAGS = (1, 2, 5, 10, 20, 50, 100)
@@ -34,18 +35,18 @@ class Fact:
     unit: str
     axis: str  # what the points are; "symbol" and "pair" take their labels from the market
     points: Sequence[str]
-    needs: Literal["returns", "symbols", "bars", "gaps", "volume", "intraday"]
+    needs: Need
 
 
 FACTS: list[Fact] = []
 
 
 def fact(
-    name: str, unit: str, axis: str, points: Sequence = (), needs: str = "returns"
+    name: str, unit: str, axis: str, points: Sequence = (), needs: Need = "returns"
 ) -> Callable[[Measure], Measure]:
     def register(measure: Measure) -> Measure:
         labels = [f"{100 * x:g}%" if isinstance(x, float) else str(x) for x in points]
-        FACTS.append(Fact(name, str(measure.__doc__), measure, unit, axis, labels, needs))  # type: ignore[arg-type]
+        FACTS.append(Fact(name, str(measure.__doc__), measure, unit, axis, labels, needs))
         return measure
 
     return register
@@ -57,9 +58,15 @@ def volatility(tape: Tape) -> np.ndarray:
     return 100 * np.nanstd(tape.returns, 0)
 
 
+@fact("drift", "basis points a bar", "symbol")
+def drift(tape: Tape) -> np.ndarray:
+    """Each symbol's mean log return. History measures it only loosely."""
+    return 1e4 * np.nanmean(tape.gap + tape.body, 0)
+
+
 @fact("fat tails", "standard deviations", "quantile", TAILS)
 def fat_tails(tape: Tape) -> np.ndarray:
-    """Quantiles of one bar's return. A normal law reaches only 3.1 at the ends."""
+    """Quantiles of one bar's return. A normal law's would end at 3.1."""
     return quantiles(standardised(tape.returns), TAILS)
 
 
@@ -99,7 +106,8 @@ def joint_extremes(tape: Tape) -> np.ndarray:
     """How often another symbol is in its tail when one is."""
     limits = np.nanquantile(tape.returns, (0.01, 0.05, 0.95, 0.99), axis=0)
     tails = [tape.returns < limit for limit in limits[:2]] + [tape.returns > limit for limit in limits[2:]]
-    return np.array([np.nanmean(others(hit + 0 * tape.returns)[hit]) for hit in tails])
+    shares = [np.nanmean(others(np.where(np.isnan(tape.returns), np.nan, hit))[hit]) for hit in tails]
+    return np.where([hit.sum() >= 4 * tape.width for hit in tails], shares, np.nan)
 
 
 @fact("volatility spillover", "correlation", "lag", (0, *LAGS[:6]), "symbols")

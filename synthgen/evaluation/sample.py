@@ -14,7 +14,7 @@ from synthgen.market.history import History
 from synthgen.market.moves import softness_of
 
 MOST_SYMBOLS = 50
-MOST_SCENARIOS = 64
+MOST_SCENARIOS = 32
 MOST_HISTORY = 100_000, 2_000_000  # bars, and bars × symbols
 MOST_SCENARIO = 20_000, 400_000
 MOST_CELLS = 3_200_000  # of all scenarios together

@@ -92,6 +92,8 @@ class FrameSource:
                 f"The synthetic bars have no {missing[0]} column. Give the columns scenario, symbol, timestamp, open, "
                 "high, low, close and volume."
             )
+        if "volume" in frame and frame["volume"].isna().all():
+            frame = frame.drop(columns="volume")
         self.frame = frame = frame if "scenario" in frame else frame.assign(scenario=0)
         if frame.empty or frame[["scenario", "symbol", "timestamp"]].isna().any(axis=None):
             raise SynthgenError("The synthetic bars are empty, or a row has no scenario, symbol or timestamp.")

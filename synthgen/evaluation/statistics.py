@@ -13,14 +13,15 @@ def standardised(x: np.ndarray) -> np.ndarray:
 
 
 def quantiles(x: np.ndarray, levels: Sequence[float]) -> np.ndarray:
-    """Over all symbols together."""
-    x = x[np.isfinite(x)]
-    return np.quantile(x, levels) if len(x) else np.full(len(levels), np.nan)
+    """Over all symbols together; NaN for a level so far out that no value lies beyond it."""
+    x, tail = x[np.isfinite(x)], 0.5 - np.abs(np.subtract(levels, 0.5))
+    return np.where(len(x) * tail >= 1, np.quantile(x, levels) if len(x) else np.nan, np.nan)
 
 
 def lagged_products(x: np.ndarray, y: np.ndarray, lags: Sequence[int]) -> np.ndarray:
     """The mean of x now times y some bars later. Lags beyond a third of the bars are NaN."""
-    known_x, known_y, x, y = np.isfinite(x), np.isfinite(y), np.nan_to_num(x), np.nan_to_num(y)
+    known_x, known_y = np.isfinite(x), np.isfinite(y)
+    x, y = np.where(known_x, x, 0), np.where(known_y, y, 0)
     means = np.full(len(lags), np.nan)
     for k, lag in enumerate(lags):
         now, later = slice(max(-lag, 0), len(x) - max(lag, 0)), slice(max(lag, 0), len(x) + min(lag, 0))
@@ -37,7 +38,8 @@ def others(x: np.ndarray) -> np.ndarray:
     """For each symbol, the mean of the rest at the same bar."""
     known = np.isfinite(x)
     count = known.sum(1, keepdims=True) - known
-    return (np.nansum(x, 1, keepdims=True) - np.nan_to_num(x)) / np.where(count > 0, count, np.nan)
+    x = np.where(known, x, 0)
+    return (x.sum(1, keepdims=True) - x) / np.where(count > 0, count, np.nan)
 
 
 def cross_correlations(x: np.ndarray, lags: Sequence[int]) -> np.ndarray:

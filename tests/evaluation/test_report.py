@@ -119,7 +119,7 @@ def test_a_dataset_is_sampled_and_its_stress_is_named(daily_bars, daily_model, t
     )
     sorted((dataset.folder / "bars").iterdir())[1].unlink()  # a shard that the sample has no need of
     evaluation = evaluate(read_history(daily_bars), dataset)
-    assert len(evaluation.sample.synthetic) == 64
+    assert len(evaluation.sample.synthetic) == 32
     assert evaluation.notes[0].endswith("differ from history in: volatility.")
     np.testing.assert_array_equal(
         evaluation.sample.synthetic[-1].close.T.ravel(), dataset.read([20 * BLOCK - 1])["close"]

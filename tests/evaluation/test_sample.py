@@ -12,7 +12,7 @@ from tests.evaluation.generators import PRICES, true_process
 from tests.markets import simulated_bars
 
 
-def test_late_listings_and_missing_bars(tmp_path):
+def test_late_listings_and_missing_bars():
     real = simulated_bars(3, 900)
     real = real[(real.symbol != "S02") | (real.index % 900 > 700)].sample(frac=0.97, random_state=0).sort_index()
     evaluation = evaluate(read_history(real), true_process(symbols=3, bars=900))
@@ -27,6 +27,12 @@ def test_one_symbol_with_closes_alone(tmp_path):
     assert evaluation.verdict.startswith("Realistic")
     assert not {"correlations", "wicks", "opening gaps", "volume memory"} & set(evaluation.scores.index)
     assert "closes alone are compared" in evaluation.write_report(tmp_path / "report.html").read_text()
+
+
+def test_an_empty_volume_column_is_no_fault():
+    evaluation = evaluate(read_history(simulated_bars(2, 60)), true_process(2, symbols=2, bars=60).assign(volume=None))
+    assert evaluation.scores.value["bar validity"] == 0
+    assert evaluation.notes == ["Volume is not compared for S00 and S01: none is given."]
 
 
 def test_negative_prices_are_valid_only_where_history_has_them():
@@ -58,10 +64,10 @@ def test_too_few_bars_are_not_called_realistic(history, scenario, reason, tmp_pa
 
 
 def test_the_sample_is_bounded_and_keeps_each_symbol_with_its_own_bars():
-    real, synthetic = simulated_bars(80, 30), true_process(70, symbols=70, bars=12)
+    real, synthetic = simulated_bars(80, 30), true_process(40, symbols=70, bars=12)
     drawn = sample.draw_sample(read_history(real), FrameSource(synthetic.sample(frac=1, random_state=0)))
     assert (len(drawn.real.symbols), len(drawn.synthetic)) == (sample.MOST_SYMBOLS, sample.MOST_SCENARIOS)
-    closes = synthetic.query("scenario == 69").pivot(index="timestamp", columns="symbol", values="close")
+    closes = synthetic.query("scenario == 39").pivot(index="timestamp", columns="symbol", values="close")
     np.testing.assert_array_equal(drawn.synthetic[-1].close, closes[list(drawn.real.symbols)])
     assert "in the real bars alone: S70, S71, S72, S73, S74 and 5 more" in drawn.notes[0]
 

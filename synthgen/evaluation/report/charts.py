@@ -28,14 +28,18 @@ def fact(axes: Axes, comparison: Comparison) -> None:
         axes.plot(real, synthetic, "o", color=SYNTHETIC, markersize=4 if len(real) < 20 else 2.2)
         axes.set(xlabel=f"history's value, one dot a {comparison.fact.axis}", ylabel=comparison.fact.unit)
         return
-    x = np.arange(len(real))
-    axes.fill_between(x, real - band, real + band, color=REAL, alpha=0.14, linewidth=0)
+    x, labels = np.arange(len(real)), comparison.points
     low, high = np.nanquantile(comparison.by_scenario, (0.05, 0.95), axis=0)
+    axes.set(xlabel=comparison.fact.axis, ylabel=comparison.fact.unit, xlim=(-0.4, len(x) - 0.6))
+    if comparison.fact.axis == "quantile" and real.all():  # on their own scale, two quantile curves look alike
+        labels = [f"{label}\n{value:.2f}".removesuffix("nan") for label, value in zip(labels, real, strict=True)]
+        synthetic, low, high, band, real = (y / real for y in (synthetic, low, high, band, real))
+        axes.set(xlabel="", ylabel="multiple of history's value")
+    axes.fill_between(x, real - band, real + band, color=REAL, alpha=0.14, linewidth=0)
     axes.vlines(x, low, high, SYNTHETIC, linewidth=0.9)
     axes.plot(x, real, "o-", color=REAL)
     axes.plot(x, synthetic, "o-", color=SYNTHETIC)
-    axes.set_xticks(x, comparison.points)
-    axes.set(xlabel=comparison.fact.axis, ylabel=comparison.fact.unit)
+    axes.set_xticks(x, labels)
 
 
 @chart(3.7, 3.2, 0.62, 0.62)
