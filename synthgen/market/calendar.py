@@ -58,7 +58,7 @@ class Calendar:
 
     def stamps(self, after: np.datetime64, start: int, stop: int) -> np.ndarray:
         """Bars number start..stop of those that follow `after`, as datetime64[us]."""
-        last = int(np.datetime64(after, "us").astype(np.int64))
+        last = int(after.astype("datetime64[us]").astype(np.int64))
         if stop <= start:
             return np.empty(0, "datetime64[us]")
         if self.continuous:
@@ -112,7 +112,7 @@ class Calendar:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Calendar":
         period, holidays = saved["period"], saved["holidays"]
-        parts = {
+        parts: dict[str, Any] = {
             "times": tuple(saved["times"]),
             "week": tuple(map(tuple, saved["week"])),
             "period": period and Period(**period),

@@ -1,7 +1,6 @@
 """From bars as read to a History: aligned, repaired and adjusted, with a record of each change."""
 
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
@@ -23,23 +22,25 @@ def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
     timeline = build_timeline(tables, options.calendar, notes)
     panel = build_panel(tables, timeline, notes)
     numbers, calendar = range(len(panel.symbols)), timeline.calendar
-    signed = in_threads(lambda symbol: bool(np.fmin.reduce(panel.fields["close"][symbol]) < 0), numbers)
-    longest_rest = 60 if calendar.intraday else 9
+    open_, high, low, close, volume = (panel.fields[name] for name in (*PRICES, "volume"))
+    longest_rest, recent_bars = (60, 1000) if calendar.intraday else (9, 250)
 
-    def mask(symbol: int) -> tuple[int, ...]:
-        series = panel.series(symbol)
-        fields = (series[name] for name in ("high", "low", "close", "volume"))
-        return repair.mask_false_bars(*fields, signed[symbol], longest_rest)
+    def is_signed(symbol: int) -> bool:
+        return bool(np.fmin.reduce(close[symbol]) < 0)
 
-    _note_counts(notes, repair.MASK_NOTES, in_threads(mask, numbers), panel)
-    ticks = np.array([_tick(panel, symbol, 1000 if calendar.intraday else 250) for symbol in numbers])
+    masked = in_threads(
+        lambda s: repair.mask_false_bars(high[s], low[s], close[s], volume[s], is_signed(s), longest_rest), numbers
+    )
+    _note_counts(notes, repair.MASK_NOTES, masked, panel)
+    ticks = np.array(in_threads(lambda symbol: _tick(panel, symbol, recent_bars), numbers))
+    signed = in_threads(is_signed, numbers)
     _adjust(panel, timeline, signed, options.detect_splits, notes)
-    mended = in_threads(lambda s: repair.mend_prices(*(panel.fields[name][s] for name in PRICES), signed[s]), numbers)
+    mended = in_threads(lambda s: repair.mend_prices(open_[s], high[s], low[s], close[s], signed[s]), numbers)
     _note_counts(notes, repair.MEND_NOTES, mended, panel)
-    channels = _channels(panel, notes)
-    prices = (panel.fields[name].T for name in PRICES)
+    names = [name for name in repair.CHANNEL_NOTES if name in panel.fields and _mend_channel(panel, name, notes)]
+    channels = {name: panel.fields[name].T for name in names}
     times = timeline.times.view("datetime64[us]")
-    return History(panel.symbols, times, *prices, channels, ticks, calendar, notes.lines())  # type: ignore[call-arg, arg-type]
+    return History(panel.symbols, times, open_.T, high.T, low.T, close.T, channels, ticks, calendar, notes.lines())
 
 
 def _note_counts(notes: Notes, lines: tuple[str, ...], counts: list, panel: Panel) -> None:
@@ -68,18 +69,19 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
         return changed[symbol] is None and not (signed[symbol] or has_interest or panel.symbols[symbol].endswith("=F"))
 
     def market_move(bar: int, before: int) -> float:
-        first = panel.fields["open"][:, bar]
-        moves = np.where(first > 0, first, close[:, bar]) / close[:, before]
+        some = slice(None, None, len(close) // 200 + 1)
+        first = panel.fields["open"][some, bar]
+        moves = np.where(first > 0, first, close[some, bar]) / close[some, before]
         moves = moves[np.isfinite(moves) & (moves > 0.7) & (moves < 1.3)]
         return float(np.median(moves)) if len(moves) > 2 else 1.0
 
-    shares = list(filter(may_split, range(len(panel.symbols))))
+    shares, opening_bars = list(filter(may_split, range(len(panel.symbols)))), np.flatnonzero(openings)
     found = in_threads(lambda symbol: splits.find_jumps(panel.series(symbol), openings), shares)
     for symbol, jumps in zip(shares, found, strict=True):
         series = panel.series(symbol)
         for bar, before in jumps:
             with np.errstate(all="ignore"):
-                ratio = splits.split_ratio(series, openings, bar, before, partial(market_move, bar, before))
+                ratio = splits.split_ratio(series, opening_bars, bar, before, market_move(bar, before))
             day = to_wall(timeline.times[[bar]], calendar.zone).view("datetime64[us]").astype("datetime64[D]")[0]
             move = close[symbol, bar] / close[symbol, before]
             if ratio:
@@ -90,15 +92,13 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
                 notes.count("Large jumps kept as real moves", 1, f"{panel.symbols[symbol]} {move - 1:+.0%} on {day}")
 
 
-def _channels(panel: Panel, notes: Notes) -> dict[str, np.ndarray]:
-    channels, close = {}, panel.fields["close"]
-    for name, line in repair.CHANNEL_NOTES.items():
-        if (values := panel.fields.get(name)) is None:
-            continue
-        mend = partial(repair.mend_channel, carry=name != "volume")
-        mended, filled = np.array(in_threads(lambda rows, mend=mend: mend(*rows), zip(values, close, strict=True))).T
-        notes.count_each(line, mended * filled, panel.symbols)
-        if name == "volume" or filled.any():
-            channels[name] = values.T
-            notes.count_each(f"Symbols with no {name.replace('_', ' ')}, which stays zero", 1 - filled, panel.symbols)
-    return channels
+def _mend_channel(panel: Panel, name: str, notes: Notes) -> bool:
+    """Whether the channel is kept. Volume always is; open interest is not if it is all zeros."""
+    values, close, is_volume = panel.fields[name], panel.fields["close"], name == "volume"
+    outcomes = in_threads(lambda s: repair.mend_channel(values[s], close[s], not is_volume), range(len(close)))
+    mended, filled = np.array(outcomes).T
+    if not (is_volume or filled.any()):
+        return False
+    notes.count_each(repair.CHANNEL_NOTES[name], mended * filled, panel.symbols)
+    notes.count_each(f"Symbols with no {name.replace('_', ' ')}, which stays zero", 1 - filled, panel.symbols)
+    return True

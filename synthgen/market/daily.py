@@ -38,7 +38,7 @@ def align(
     if spacing > 1:
         calendar, merged = _slow_calendar(seen, spacing)
         dates, kept = tuple(merged[np.searchsorted(seen.times, days)] for days in dates), np.unique(merged)
-        if exchange and calendar.period and calendar.period.unit == "month":
+        if exchange not in (None, "none") and calendar.period and calendar.period.unit == "month":
             calendar = with_holidays(calendar, find_exchange(seen, calendar, exchange), seen, notes)
     else:
         weekdays = open_weekdays(seen.where(seen.times > seen.times[-1] - 365))
@@ -73,7 +73,7 @@ def _dates(times: np.ndarray, zone: str | None) -> tuple[np.ndarray, _Style]:
 
 def _shared_spacing(tables: list[Bars], dates: list[np.ndarray]) -> int:
     """Days from bar to bar, with a month as 30."""
-    spacings = {}
+    spacings: dict[int, str] = {}
     for bars, days in sorted(zip(tables, dates, strict=True), key=lambda pair: -len(pair[1])):
         gaps = np.diff(np.unique(days))
         if len(gaps) >= 10 or (len(gaps) > 1 and not spacings):

@@ -38,13 +38,10 @@ def find_exchange(
         return None
     best, least = None, (np.inf, True)
     for name in _names():
-        rules, years = rules_of(name), (year_of(span[0]), year_of(span[-1]))
-        if [flag == "1" for flag in rules.weekmask][5:] != [stop > first for first, stop in calendar.week[5:]]:
-            continue
         in_hours = keeps_hours(name)
         if not in_hours and len(closed) < 3:
             continue
-        holidays = _holidays_between(name, *years) & set(span.tolist())
+        holidays = _holidays_between(name, year_of(span[0]), year_of(span[-1])) & set(span.tolist())
         shared = len(holidays & closed)
         if len(holidays) - shared <= len(holidays) // 10 and shared >= max(0.6 * len(closed), 0 if in_hours else 3):
             best, least = min((best, least), (name, (len(holidays ^ closed), not in_hours)), key=lambda fit: fit[1])
@@ -63,7 +60,7 @@ def with_holidays(calendar: Calendar, exchange: str | None, days: Tally, notes: 
         last = min(last, (bound + pd.Timedelta(days=1)).year - 1)
     first = max(min(year_of(days.times[0]), last - _CYCLE_YEARS), _YEARS[0])
     if bound := rules.bound_min():
-        first = max(first, (bound - pd.Timedelta(days=7)).year + 1)
+        first = max(first, (bound - pd.Timedelta(days=1)).year + 1)
     if not calendar.intraday:
         week = (int(flag == "1" or stop) for flag, (_, stop) in zip(rules.weekmask, calendar.week, strict=True))
         calendar = replace(calendar, week=tuple((0, stop) for stop in week))

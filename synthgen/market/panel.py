@@ -1,5 +1,6 @@
 """Rows of bars laid out as one array a field, with a row for each symbol and a column for each time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,13 +12,15 @@ import pyarrow as pa
 
 from synthgen.errors import SynthgenError
 from synthgen.market.files.bars import Bars
+from synthgen.market.files.vocabulary import plain
 from synthgen.market.notes import Notes, some
-from synthgen.market.options import FIELDS
+from synthgen.market.options import FIELDS, PRICES
 from synthgen.market.tally import BATCH_ROWS, locate
 from synthgen.market.timeline import Timeline
 
 MOST_CELLS = 400_000_000  # symbols × times; 16 GB for prices and volume
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def build_panel(tables: list[Bars], timeline: Timeline, notes: Notes) -> Panel:
             f"{len(symbols):,} symbols at {length:,} times make more than {MOST_CELLS:,} bars, missing ones included. "
             "Use fewer symbols, a shorter span or a longer interval."
         )
-    names = [name for name in FIELDS if name in FIELDS[:4] or name == "volume" or _any_has(tables, name)]
+    names = [name for name in FIELDS if name in (*PRICES, "volume") or _any_has(tables, name)]
     fields = dict(zip(names, in_threads(lambda _: np.full((len(symbols), length), np.nan), names), strict=True))
     counts = np.zeros((len(symbols), 4), np.int64)
     work = []
@@ -87,6 +90,8 @@ def _report(symbols: list[str], counts: np.ndarray, notes: Notes) -> None:
             f"No bar of {some(lost)} falls at the times that the other symbols share. "
             "Give them one interval and time zone, or fit them apart."
         )
+    spellings = Counter(map(plain, symbols))
+    notes.count_each("Symbols spelled almost alike, kept apart", [spellings[plain(s)] > 1 for s in symbols], symbols)
     notes.count_each("Bars outside trading hours, left out", strays, symbols)
     notes.count_each("Duplicate rows, left out", repeats, symbols)
     notes.count_each("Rows that repeat a time with another close, the last kept", conflicts, symbols)

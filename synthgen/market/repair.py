@@ -6,7 +6,7 @@ import numpy as np
 WILD = 8  # a price this many times its neighbours, or this fraction of them, is a misprint
 MASK_NOTES = (
     "Bars with a close of zero, left out",
-    f"Lone closes {WILD} times above or below their neighbours, left out",
+    "Lone closes that are misprints or placeholders, left out",
     "Flat bars with no volume through a suspension, left out",
 )
 MEND_NOTES = (
@@ -33,7 +33,7 @@ def mask_false_bars(
         if price == 0 and not signed:
             close[bar], zeros = np.nan, zeros + 1
         elif not np.isnan(price):
-            if size > 1 and _is_spike(close[bars[size - 2]], close[bars[size - 1]], price):
+            if size > 1 and _is_spike(high, low, close, bars[size - 2], bars[size - 1], bar):
                 close[bars[size - 1]], size, spikes = np.nan, size - 1, spikes + 1
             bars[size], size = bar, size + 1
     rests, run = [], 0
@@ -54,8 +54,13 @@ def mask_false_bars(
 
 
 @numba.njit(cache=True, nogil=True)
-def _is_spike(before: float, price: float, after: float) -> bool:
-    return price > 0 and (price > WILD * before or WILD * price < before) and abs(after - before) < 0.25 * before
+def _is_spike(high: np.ndarray, low: np.ndarray, close: np.ndarray, before: int, bar: int, after: int) -> bool:
+    """A close far from two neighbours that agree. Below zero it must also lie outside its range, or be as -999 is."""
+    if not abs(close[after] - close[before]) < 0.25 * close[before]:
+        return False
+    if close[bar] < 0:
+        return low[bar] > 0 or (close[bar] % 1 == 0 and not high[bar] > low[bar])
+    return _is_wild(close[bar], close[before], close[after])
 
 
 @numba.njit(cache=True, nogil=True)
@@ -72,7 +77,7 @@ def mend_prices(
         previous = price if np.isnan(previous) else previous
         first, top, bottom = open_[bar], high[bar], low[bar]
         if np.isnan(first):
-            first, opens = previous, opens + 1
+            first, opens = min(max(previous, bottom), top) if 0 < bottom <= top else previous, opens + 1
         elif not signed and _is_wild(first, price, previous):
             first, misprints = previous, misprints + 1
         if not signed and (_is_wild(top, first, price) or _is_wild(bottom, first, price)):

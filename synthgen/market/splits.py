@@ -1,7 +1,5 @@
 """Adjusting one symbol for splits and dividends, in place, so that its last prices stay the traded ones."""
 
-from collections.abc import Callable
-
 import numba
 import numpy as np
 
@@ -12,6 +10,7 @@ Series = dict[str, np.ndarray]
 _WHOLE = np.array([2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 200, 1000])
 RATIOS = np.concatenate([[5 / 4, 4 / 3, 3 / 2], _WHOLE, 1 / _WHOLE])  # new shares for each old one
 SMALLEST_JUMP = 1.22
+THIN_VOLUME = 1000  # less than this in a usual bar says nothing about a surge
 CONTEXT = 20  # sessions that show what is usual before a jump
 
 
@@ -57,38 +56,39 @@ def _jumps(open_: np.ndarray, close: np.ndarray, openings: np.ndarray) -> list[t
     return jumps
 
 
-def split_ratio(
-    series: Series, openings: np.ndarray, bar: int, before: int, market: Callable[[], float]
-) -> float | None:
+def split_ratio(series: Series, openings: np.ndarray, bar: int, before: int, market: float) -> float | None:
     """The split that explains a jump, or None if it is a real move.
 
-    A split is close to a round ratio, stays, and leaves the bar itself calm. A crash comes with a wide range and a
-    surge of volume.
+    `openings` are the bars that begin sessions, and `market` is the other symbols' move as a ratio.
+    A split is close to a round ratio, stays, and leaves the market calm. A crash comes with a wide range, a surge of
+    volume and rough days after it. The less of that the data can show, the stricter the test.
     """
     open_, high, low, close, volume = (series[name] for name in (*PRICES, "volume"))
     has_open = open_[bar] > 0 and open_[bar] != close[before]
     jump = close[before] / (open_[bar] if has_open else close[bar])
-    past = np.flatnonzero(openings[:bar])[-3 * CONTEXT :]
-    past = past[~np.isnan(close[past])][-CONTEXT:]
-    usual_move = _median(np.abs(np.diff(np.log(close[past]))))
-    ratio, error = min(_nearest_ratio(jump), _nearest_ratio(jump * market()), key=lambda fit: fit[1])
+    ratio, error = min(_nearest_ratio(jump), _nearest_ratio(jump * market), key=lambda fit: fit[1])
     size = abs(np.log(ratio))
-    later = close[bar : bar + 100]
-    stays = abs(np.log(close[before] / ratio / _median(later[~np.isnan(later)][:5]))) < 0.1 + size / 4
-    if not stays or usual_move > size / 8 or (close[past] > 0).sum() > 5 * len(np.unique(close[past])):
+    at = int(np.searchsorted(openings, bar))
+    past, later = openings[max(at - 3 * CONTEXT, 0) : at], np.union1d(openings[at : at + CONTEXT], [bar])
+    past, later = past[~np.isnan(close[past])][-CONTEXT:], later[~np.isnan(close[later])][:6]
+    usual_move, later_move = (_median(np.abs(np.diff(np.log(close[bars])))) for bars in (past, later))
+    stays = abs(np.log(close[before] / ratio / _median(close[later]))) < 0.1 + size / 4
+    if not (stays and usual_move < size / 8) or len(past) > 5 * len(np.unique(close[past])):
         return None
-    widening = (
-        np.log(high[bar] / low[bar]) / (_median(np.log(high[past] / low[past])) or np.nan) if has_open else np.nan
-    )
-    surge = volume[bar] / max(ratio, 1) / (_median(volume[past]) or np.nan)
+    widening = np.log(high[bar] / low[bar]) / (_median(np.log(high[past] / low[past])) or np.nan)
+    usual_volume = _median(volume[past])
+    surge = volume[bar] / max(ratio, 1) / usual_volume if usual_volume >= THIN_VOLUME else np.nan
     if size > 1.3:  # beyond nearly every crash
-        return ratio if error < 0.12 and not (surge > 5 and widening > 4) else None
-    if size < 0.35:
-        return ratio if error < 0.015 and surge < 1.6 and widening < 2 else None
-    if np.isnan(surge) and np.isnan(widening):
-        return ratio if error < (0.035 if size > 0.5 else 0.01) else None
-    limit = (0.05 if size > 0.5 else 0.025) * (1 if has_open else 1.5)
-    return ratio if error < limit and not (surge > 4 or widening > 5 or surge * widening > 7) else None
+        is_split = error < 0.12 and not (surge > 5 and widening > 4)
+    elif size < 0.35:
+        is_split = error < 0.015 and surge < 1.6 and widening < 2 and has_open
+    elif has_open and np.isfinite(surge * widening):
+        is_split = error < size / 14 and surge < 4 and widening < 5 and surge * widening < 7
+    else:
+        rough = surge > 2.5 or widening > 3 or abs(market - 1) > 0.04 or later_move > max(3 * usual_move, 0.03)
+        rough |= np.isnan(surge) and size < 0.5 and usual_move > 0.012  # a volatile share does lose a third
+        is_split = error < size / (12 if np.isfinite(surge) else 18) and not rough
+    return ratio if is_split else None
 
 
 def apply_split(series: Series, bar: int, before: int, ratio: float) -> None:

@@ -23,6 +23,8 @@ class Timeline(NamedTuple):
 
 def build_timeline(tables: list[Bars], exchange: str | None, notes: Notes) -> Timeline:
     tallies = [tally(row_times(bars.rows)) for bars in tables]
+    for bars, own in zip(tables, tallies, strict=True):
+        _refuse_lone_end(bars, own.times)
     fast = [_is_intraday(bars, own) for bars, own in zip(tables, tallies, strict=True)]
     slow = [bars for bars, own, quick in zip(tables, tallies, fast, strict=True) if not quick and len(own.times) > 2]
     if any(fast) and slow:
@@ -33,6 +35,15 @@ def build_timeline(tables: list[Bars], exchange: str | None, notes: Notes) -> Ti
     labels, kept, calendar = (intraday if any(fast) else daily).align(tables, tallies, exchange, notes)
     places = [(own.times, locate(kept, label)) for own, label in zip(tallies, labels, strict=True)]
     return Timeline(kept, calendar, places)
+
+
+def _refuse_lone_end(bars: Bars, times: np.ndarray) -> None:
+    """Scenarios start where history ends, so a mistyped year would move them all."""
+    if len(times) > 30 and times[-1] - times[-3] > max(times[-3] - times[0], 300 * DAY):
+        last, rest = times[[-1, -3]].astype("datetime64[us]").astype("datetime64[D]")
+        raise SynthgenError(
+            f"{bars.origin} has a lone bar on {last}, long after the rest end on {rest}. Mend its date."
+        )
 
 
 def _is_intraday(bars: Bars, own: Tally) -> bool:

@@ -1,12 +1,15 @@
 """A table's rows that have a close, typed and otherwise as they were written."""
 
 from dataclasses import dataclass, field
+from functools import reduce
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthgen.errors import SynthgenError
+from synthgen.market.files.fields import named_fields, unnamed_fields
 from synthgen.market.files.layout import Candidates, Layout, NoPrices
 from synthgen.market.files.numbers import decimal_mark, has_digit, is_text, looks_like_number, to_numbers
 from synthgen.market.files.sheets import Sheet
@@ -36,7 +39,7 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
         raise NoPrices("there are no rows. Export the data again.")
     layout, names = Layout(sheet, options.columns), sheet.header.names
     stamps = _stamps(layout, options)
-    owners = layout.named_fields()
+    owners = named_fields(layout)
     priced = [c for fields in owners.values() for role in PRICES for c in fields.get(role, [])] or layout.numeric
     mark = options.decimal or decimal_mark(
         _text_cells(layout, priced), _text_cells(layout, sorted(set(layout.numeric) - set(priced))), sheet.delimiter
@@ -61,9 +64,14 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     symbol = layout.symbol(stamps.times)
     if not owners:
         order = pc.sort_indices(times[:1000])
-        owners = layout.unnamed_fields({c: numbers(c).take(order).to_numpy().astype(float) for c in layout.numeric})
+        owners = unnamed_fields(layout, {c: numbers(c).take(order).to_numpy().astype(float) for c in layout.numeric})
         if "open" in owners.get("", {}):
             notes.say(f"Columns told by their values: {_describe(owners[''], names)}", sheet.origin)
+        elif "" not in owners:
+            others = set(range(len(names))) - {*layout.dates, layout.clock, *layout.numeric}
+            notes.count_each(
+                "Columns with no prices, left out", [bool(names[c]) for c in others], [names[c] for c in others]
+            )
     found = []
     for owner, fields in owners.items():
         close = filled(fields["close"], None)
@@ -91,6 +99,10 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
 def _stamps(layout: Layout, options: ReadOptions) -> Stamps:
     parts = [layout.sheet.columns[column] for column in layout.dates]
     dates = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*(p.cast(pa.string()) for p in parts), "-")
+    if is_text(dates) and pc.any(remark := pc.match_substring_regex(dates, r"^\D{12}")).as_py():
+        others = (cells for cells in layout.sheet.columns if cells is not dates and is_text(cells))
+        alone = reduce(pc.and_, (pc.equal(cells, "") for cells in others), remark)
+        dates = pc.if_else(alone, None, dates)  # a footer such as "Downloaded on 01-17-2024"
     clock = None if layout.clock is None else layout.sheet.columns[layout.clock]
     return to_stamps(dates, clock, options.day_first, options.timezone)
 
@@ -123,7 +135,9 @@ def _codes(column: pa.ChunkedArray | None, rows: int, owner: str) -> tuple[pa.Ch
     places: dict[str, int] = {}
     chunks = []
     for chunk in column.chunks:
-        names = [(name or "").strip() for name in chunk.dictionary.cast(pa.string()).to_pylist()]
+        names = [
+            normalize("NFKC", name or "").strip(" \t\0") for name in chunk.dictionary.cast(pa.string()).to_pylist()
+        ]
         known = pa.array([places.setdefault(name, len(places)) if name else None for name in names], pa.int32())
         chunks.append(known.take(chunk.indices))
     return pa.chunked_array(chunks, pa.int32()), tuple(places)

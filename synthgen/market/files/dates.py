@@ -16,7 +16,7 @@ _WORD = r"[^\W\d_]{3,}"
 _DATE = re.compile(
     rf"""(?:{_WORD}\W+)?(?:
         \d{{4}}[-/.年년]\s?\d\d?(?:[-/.月월]\s?\d\d?|月?$)
-      | \d\d?[-/.]\s?\d\d?[-/.]\s?\d\d
+      | 1?\d\d?[-/.]\s?\d\d?[-/.]\s?\d\d
       | (?:\d{{1,4}}(?:st|nd|rd|th|er)?\W*(?:de\s)?{_WORD}\W*(?:de\s)?|{_WORD}\W+\d\d?(?:st|nd|rd|th)?\W+)\d\d
       | {_WORD}\W+(?:\d\d|\d{{4}})$ | \d\d?/\d{{4}}$
       | (?:19|20)\d\d[01]\d[0-3]\d(?:\D|$|\d{{4}})
@@ -41,13 +41,17 @@ def parse_days(texts: Sequence[str], day_first: bool | None) -> list[int | None]
     readings = {order: days for order, days in readings.items() if days.count(None) == fewest}
     spans = {order: _span(days) for order, days in readings.items()}
     if "ymd" in spans and len(spans) > 1:  # read wrongly, two-digit years spread a history over decades
-        if spans.pop("ymd") < min(spans.values()) - 366:
+        packed = all(map(str.isdigit, texts))  # as in 240131, the year comes first unless the spread says not
+        if spans.pop("ymd") < min(spans.values()) + (366 if packed else -366):
             return readings["ymd"]
         del readings["ymd"]
     if len(readings) == 1 or readings["dmy"] == readings["mdy"]:
         return next(iter(readings.values()))
-    example = next(text for text, one, other in zip(texts, *readings.values(), strict=True) if one != other)
-    if "." in example:  # no country puts the month first between dots
+    example, one, other = next(row for row in zip(texts, *readings.values(), strict=True) if row[1] != row[2])
+    if "." in example or None in (
+        one,
+        other,
+    ):  # no country puts the month first between dots; a mixture is refused later
         return readings["dmy"]
     for days in readings.values():
         firsts = {day for day in days if day is not None}
@@ -66,6 +70,8 @@ def _span(days: list[int | None]) -> int:
 
 def _numbers(text: str, month: int | None) -> list[str]:
     numbers = re.findall(r"\d+", text)
+    if list(map(len, numbers)) == [2, 3, 3]:  # a spreadsheet took 20240131 for an amount
+        numbers = ["".join(numbers)]
     if len(numbers) == 1 and len(digits := numbers[0]) in (6, 8) and not month:
         year_leads = len(digits) == 8 and digits[:2] in ("18", "19", "20") and int(digits[4:6]) <= 12
         return [digits[:4], digits[4:6], digits[6:]] if year_leads else [digits[:2], digits[2:4], digits[4:]]
@@ -80,11 +86,15 @@ def _day(numbers: list[str], month: int | None, order: str) -> int | None:
         numbers = [*sorted(numbers, key=len, reverse=True), "1"]
     if len(numbers) != 3:
         return None
-    order = "ymd" if len(numbers[0]) == 4 else order
+    order = "ymd" if len(numbers[0]) > 2 else order
     parts = dict(zip(order, map(int, numbers), strict=True))
     digits = len(numbers[order.index("y")])
     if digits == 2:
         parts["y"] += 2000 if 2000 + parts["y"] <= date.today().year + 1 else 1900
+    elif digits == 3 and order == "ymd":  # Taiwan counts years from 1912
+        parts["y"], digits = parts["y"] + 1911, 4
+    elif 2500 <= parts["y"] < 2600 and order == "dmy":  # and Thailand from 543 BC
+        parts["y"] -= 543
     try:
         return day_of(date(parts["y"], parts["m"], parts["d"])) if digits in (2, 4) else None
     except (ValueError, OverflowError):

@@ -7,7 +7,7 @@ from synthgen.market.files.numbers import looks_like_number
 from synthgen.market.files.vocabulary import role_of
 from synthgen.market.options import FIELDS
 
-TOP_ROWS = 200  # the header is looked for in these
+TOP_ROWS = 100  # the header is looked for in these
 
 
 class Header(NamedTuple):
@@ -19,7 +19,7 @@ def find_header(rows: list[list[str]], width: int) -> tuple[Header, int]:
     """The header, and the number of the first row below it."""
     rows = [(row + [""] * width)[:width] for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
-    dated = [any(map(looks_like_date, row)) and sum(map(looks_like_number, row)) > 0 for row in rows]
+    dated = [any(map(looks_like_date, row)) and any(map(looks_like_number, reversed(row))) for row in rows]
     roles = [0 if is_dated else len(set(map(role_of, row)) - {None}) for row, is_dated in zip(rows, dated, strict=True)]
     typical = sorted(count for count, is_dated in zip(filled, dated, strict=True) if is_dated)
     enough = max(2, typical[len(typical) // 2] // 2 if typical else 0)
@@ -30,18 +30,20 @@ def find_header(rows: list[list[str]], width: int) -> tuple[Header, int]:
         )
     else:
         first = next((number for number, is_dated in enumerate(dated) if is_dated and filled[number] >= enough), 0)
-        at = next((number for number in reversed(range(first)) if filled[number] >= enough), -1)
+        above = (number for number in reversed(range(first)) if not any(map(looks_like_date, rows[number])))
+        at = next((number for number in above if filled[number] >= enough), -1)
         if at < 0:
             return merge_levels([[""] * width]), first
 
     def is_level(number: int) -> bool:
-        if not 0 <= number < len(rows) or dated[number] or filled[number] == 0:
+        if not 0 <= number < len(rows) or dated[number] or not filled[number]:
             return False
-        return (
-            role_of(rows[number][0]) in ("symbol", "timestamp")
-            or _repeats_fields(rows[at])
-            or _repeats_fields(rows[number])
-        )
+        labelled = any(role_of(cell) in ("symbol", "timestamp") for cell in (rows[number][0], rows[number][-1]))
+        full = filled[number] >= filled[at] - 1
+        if labelled and (full or filled[number] == 1):
+            return True
+        pair = (rows[at], rows[number])
+        return any(map(_repeats_fields, pair)) or (filled[at] > len(set(rows[at])) and _count_fields(rows[number]) > 1)
 
     top, bottom = at, at + 1
     while top > at - 2 and is_level(top - 1):
@@ -53,22 +55,25 @@ def find_header(rows: list[list[str]], width: int) -> tuple[Header, int]:
 
 def merge_levels(levels: list[list[str]]) -> Header:
     """One name and owner a column, from header rows such as yfinance's Price, Ticker and Date."""
-    fields = max(levels, key=lambda level: (sum(role_of(cell) in FIELDS for cell in level[1:]), sum(map(bool, level))))
-    others = [level for level in levels if level is not fields]
-    owners = max(others, key=lambda level: sum(map(bool, level[1:])), default=fields)
-    if owners is fields or not any(owners[1:]):
+    fields = max(levels, key=lambda level: (_count_fields(level), sum(map(bool, level))))
+    others = [level for level in levels if level != fields and any(cell and not role_of(cell) for cell in level)]
+    if not others:
         return Header(fields, [""] * len(fields))
-    return Header(["", *_spread(fields)[1:]], ["", *_spread(owners)[1:]])
+    names, owners = list(fields), list(max(others, key=lambda level: sum(map(bool, level))))
+    for column, cells in enumerate(zip(*levels, strict=True)):
+        labels = [cell for cell in cells if role_of(cell) in ("timestamp", "time")]
+        unowned = role_of(owners[column]) == "symbol" or not (column or owners[column])
+        if unowned or (labels and role_of(names[column]) not in FIELDS):
+            names[column], owners[column] = (*labels, "date")[0], ""
+        elif column:  # a merged cell of a spreadsheet names the columns to its right too
+            names[column], owners[column] = names[column] or names[column - 1], owners[column] or owners[column - 1]
+    return Header(names, owners)
+
+
+def _count_fields(row: list[str]) -> int:
+    return len(set(map(role_of, row)) & set(FIELDS))
 
 
 def _repeats_fields(row: list[str]) -> bool:
     fields = [cell for cell in row if role_of(cell) in FIELDS]
     return len(fields) > len(set(fields))
-
-
-def _spread(cells: list[str]) -> list[str]:
-    """A merged cell of a spreadsheet names the columns to its right too."""
-    spread = cells[:2]
-    for cell in cells[2:]:
-        spread.append(cell or spread[-1])
-    return spread

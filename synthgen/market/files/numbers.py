@@ -39,7 +39,7 @@ def decimal_mark(prices: list[str], others: list[str], delimiter: str | None) ->
     for cells in (prices, others):
         parts = [re.match(_PARTS, re.sub(_BLANKS, "", cell)) for cell in cells if looks_like_number(cell)]
         digits = [part["digits"] for part in parts if part and not part["power"]]
-        allowed = {mark: sum(bool(re.match(_valid(mark), number)) for number in digits) for mark in ".,"}
+        allowed = {mark: sum(map(bool, map(re.compile(_valid(mark)).match, digits))) for mark in ".,"}
         if allowed["."] != allowed[","]:
             return max(allowed, key=allowed.__getitem__)
         doubtful += [number for number in digits if re.fullmatch(r"\d+[.,]\d{3}|\d{4,}", number)]
@@ -63,7 +63,7 @@ def to_numbers(column: pa.ChunkedArray, mark: str, name: str) -> pa.ChunkedArray
     if mark == ".":
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.float64())
-    text = pc.replace_substring_regex(column, _BLANKS, "")
+    text = pc.replace_substring_regex(pc.utf8_normalize(column, "NFKC"), f"{_BLANKS}|^#.*", "")  # as in #DIV/0!
     parts = pc.extract_regex(text, _PARTS)
     before, digits, power, after = (pc.struct_field(parts, part) for part in ("before", "digits", "power", "after"))
     scientific = pc.and_(pc.not_equal(power, ""), pc.match_substring_regex(digits, r"^\d*[.,]?\d*$"))
@@ -77,7 +77,9 @@ def to_numbers(column: pa.ChunkedArray, mark: str, name: str) -> pa.ChunkedArray
     ungrouped = pc.if_else(scientific, digits, pc.replace_substring(digits, "," if mark == "." else ".", ""))
     size = pc.binary_join_element_wise(pc.replace_substring(ungrouped, ",", "."), power, "").cast(pa.float64())
     suffix = pc.utf8_lower(pc.replace_substring_regex(after, r"[^\pL]", ""))
-    scale = pa.array(_SIZES.values()).take(pc.index_in(suffix, pa.array(_SIZES))).fill_null(1.0)
+    scale = (
+        pa.array(_SIZES.values()).take(pc.index_in(suffix, pc.utf8_normalize(pa.array(_SIZES), "NFKC"))).fill_null(1.0)
+    )
     negative = pc.or_(pc.match_substring_regex(before, "[-−–(]"), pc.equal(after, "-"))
     size = pc.if_else(pc.equal(scale, 1.0), size, pc.round(pc.multiply(size, scale), 6))
     return pc.if_else(negative, pc.negate(size), size)

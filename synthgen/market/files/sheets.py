@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
 from synthgen.errors import SynthgenError
 from synthgen.market.files.headers import TOP_ROWS, Header, find_header, merge_levels
@@ -57,7 +57,10 @@ def frame_sheet(frame: pd.DataFrame) -> Sheet:
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(allow_duplicates=True)
     levels = [list(map(str, frame.columns.get_level_values(level))) for level in range(frame.columns.nlevels)]
-    columns = (column.astype("str") if column.dtype == object else column for _, column in frame.items())
+    columns = (
+        column.astype("str") if column.dtype.kind == "O" and column.dtype != "category" else column
+        for _, column in frame.items()
+    )
     return Sheet("the DataFrame", merge_levels(levels), [pa.chunked_array(pa.array(column)) for column in columns])
 
 
@@ -70,8 +73,8 @@ def _typed_sheet(origin: str, table: pa.Table) -> Sheet:
 
 
 def _workbook_sheets(path: Path) -> list[Sheet]:
-    with CalamineWorkbook.from_path(path) as book:
-        grids = {name: rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python())}
+    book = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
+    grids = {name: frame.to_numpy().tolist() for name, frame in book.items() if frame.size}
     sheets = []
     for title, cells in grids.items():
         rows = [list(map(_cell_text, row)) for row in cells]

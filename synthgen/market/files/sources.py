@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 import pandas as pd
@@ -21,12 +22,14 @@ from synthgen.market.files.vocabulary import role_of
 from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
 
-Source = str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame]
 _PERIOD = re.compile(r"(^|[-_ ])(19|20)\d\d([-_]?\d\d){0,2}(?=$|[-_ ])|^part[-_.].*")
 
 
 def read_bars(source: Source, options: ReadOptions, notes: Notes) -> list[Bars]:
-    items = [source] if isinstance(source, str | os.PathLike | pd.DataFrame) else list(source)
+    items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
+    if odd := [item for item in items if not isinstance(item, str | os.PathLike | pd.DataFrame)]:
+        raise SynthgenError(f"Cannot read bars from a {type(odd[0]).__name__}. Give paths or pandas DataFrames.")
     frames = [item for item in items if isinstance(item, pd.DataFrame)]
     paths = {path: path == Path(item) for item in items if not isinstance(item, pd.DataFrame) for path in _paths(item)}
     found: list[tuple[Path, Bars]] = []
@@ -88,13 +91,11 @@ def _names(tables: list[tuple[Path, Bars]]) -> list[str]:
         spans = sorted(tuple(pc.min_max(tables[number][1].rows["time"]).as_py().values()) for number in numbers)
         overlaps = (one[1] - later[0] > (one[1] - one[0]) / 10 for one, later in pairwise(spans))
         in_turn = len(numbers) > 1 and not any(overlaps)
-        alike = len({_stem(tables[number][0]) for number in numbers}) < len(numbers)
-        for number in numbers:
-            path = tables[number][0]
-            folder = path.absolute().parent.name
+        paths = [tables[number][0] for number in numbers]
+        by_folder = len(set(map(_stem, paths))) < len(paths) and len({path.parent for path in paths}) > 1
+        for number, path in zip(numbers, paths, strict=True):
             if settled or in_turn:
-                names[number] = shared or folder
+                names[number] = shared or paths[0].absolute().parent.name
             else:
-                in_folders = len({tables[other][0].parent for other in numbers}) > 1
-                names[number] = folder if alike and in_folders else _stem(path)
+                names[number] = path.absolute().parent.name if by_folder else _stem(path)
     return names

@@ -56,7 +56,7 @@ def _from_any(column: pa.ChunkedArray, day_first: bool | None, zone: str | None)
     text = column if is_text(column) else column.cast(pa.string())
     with suppress(pa.ArrowInvalid):
         return Stamps(text.cast(pa.timestamp("us")).cast(pa.int64()), None)
-    numeric = pc.match_substring_regex(text, r"^-?\d+(\.\d{3,}|\.0)?([eE]\+?\d+)?$")
+    numeric = pc.match_substring_regex(text, r"^-?(\d+|\d{5,}\.\d+|\d{4}\.0|\d\.\d+[eE]\+?\d+)$")
     if (pc.mean(numeric).as_py() or 0) > 0.5 and not pc.any(pc.match_substring_regex(text, r"^0\d{7}$")).as_py():
         digits = pc.if_else(numeric, text, None)
         whole = not pc.any(pc.match_substring_regex(digits, r"[.eE]|\d{20}")).as_py()
@@ -79,20 +79,20 @@ def _from_numbers(column: pa.ChunkedArray, day_first: bool | None) -> Stamps:
         return _from_text(pc.replace_substring_regex(digits, r"(\d\d)$", r"-\1"), None, None)
     if typical < 1e8:
         return _from_text(pc.utf8_lpad(digits, 6 if typical < 1e6 else 8, "0"), day_first, None)
-    packed = r"^((?:19|20)\d\d[01]\d[0-3]\d)([0-2]\d)([0-5]\d)([0-5]\d)?(?:000)?$"
-    if pc.all(pc.match_substring_regex(digits[:1000], packed)).as_py():
-        return _from_text(pc.replace_substring_regex(digits, packed, r"\1 \2:\3:0\4"), None, None)
+    packed = r"^((?:19|20)\d\d[01]\d[0-3]\d)([0-2]\d)([0-5]\d)([0-5]\d)(?:000)?$"
+    if int(np.log10(typical)) + 1 in (12, 14, 17):
+        digits = pc.utf8_rpad(digits, 14, "0")
+        if pc.all(pc.match_substring_regex(digits[:1000], packed)).as_py():
+            return _from_text(pc.replace_substring_regex(digits, packed, r"\1 \2:\3:\4"), None, None)
     if typical > 1e17:
         return Stamps(_with_nulls_of(column, (values // 1000).astype(np.int64)), "UTC")
-    unit = 1 if typical > 1e14 else 1000 if typical > 1e11 else SECOND
-    units = np.where(
-        np.abs(values) > 1e14, 1, np.where(np.abs(values) > 1e11, 1000, unit if typical < 1e12 else SECOND)
-    )
-    return Stamps(_with_nulls_of(column, np.round(values * units).astype(np.int64)), "UTC")  # vendors switch units
+    # Some vendors switch from milliseconds to microseconds in mid-file.
+    units = np.where(np.abs(values) > 1e14, 1, 1000) if typical > 1e11 else SECOND
+    return Stamps(_with_nulls_of(column, np.round(values * units).astype(np.int64)), "UTC")
 
 
 def _from_text(text: pa.ChunkedArray, day_first: bool | None, user_zone: str | None) -> Stamps:
-    parts = pc.extract_regex(pc.replace_substring_regex(text, r":0(\d\d)$", r":\1"), _PARTS)
+    parts = pc.extract_regex(text, _PARTS)
     dates, clocks, labels = (pc.struct_field(parts, part) for part in ("date", "clock", "zone"))
     days = _each_distinct(dates, lambda texts: parse_days(texts, day_first))
     wall = pc.add(pc.multiply(days, DAY), _each_distinct(clocks, _times_of_day))

@@ -7,42 +7,41 @@ from typing import NamedTuple
 
 # Earlier words win where a table has several for one role. Case, accents, blanks and punctuation do not count.
 _WORDS = {
-    "symbol": """symbol ticker tickersymbol tradingsymbol tckrsymb tscode secid tic ric sym code
-        stockcode securitycode instrument instrumentid pair stock security asset contract símbolo
-        simbolo symbole código codneg ativo papel emisora kürzel sembol kod hisse mã тикер 股票代码 证券代码 代码
-        代碼 證券代號 コード 銘柄コード 종목코드 isin wkn permno name nombre nome nom nazwa 名称 股票名称 銘柄名 종목명""",
-    "timestamp": """timestamp datetime date tradedate tradingdate tradingday traddt datadate date1
-        dtyyyymmdd opentime starttime timeopen gmttime localtime tsevent windowstart datum data fecha
-        dato tarih tanggal ngày päivämäärä päivä datahora fechahora zeitstempel дата 日期 交易日期 日付 年月日 日時
-        날짜 일자 ημερομηνία วันที่ تاريخ التاريخ תאריך day dt ts unix unixtime unixtimestamp epoch period
-        month week closetime""",
+    "symbol": """symbol ticker tickersymbol tradingsymbol tckrsymb tscode secid tic ric sym code stockcode
+        securitycode instrument instrumentid pair stock security asset contract símbolo simbolo symbole código codneg
+        ativo papel emisora kürzel sembol kod hisse mã тикер 股票代码 证券代码 代码 代碼 證券代號 コード 銘柄コード
+        종목코드 isin wkn permno name nombre nome nom nazwa 名称 股票名称 銘柄名 종목명""",
+    "timestamp": """opentime starttime timeopen timestamp datetime date tradedate tradingdate tradingday traddt
+        datadate date1 dtyyyymmdd gmttime localtime tsevent windowstart datum data fecha dato tarih tanggal ngày
+        päivämäärä päivä datahora fechahora zeitstempel дата 日期 交易日期 日付 日付け 年月日 日時 날짜 일자
+        ημερομηνία วันที่ تاريخ التاريخ תאריך day dt ts unix unixtime unixtimestamp epoch period month week
+        closetime""",
     "time": "time timeofday hour minute zeit uhrzeit hora heure ora tijd tid czas saat время 时间 時間 時刻 시간",
-    "open": """open opening opn opnpric first eröffnung eröffnungskurs erster ouverture ouv premier
-        apertura abertura openingskoers öppning öppningskurs öppen åpning åbning avaus otwarcie otevření
-        nyitó açiliş pembukaan mởcửa mở открытие откр 开盘 开盘价 開盤 開盤價 開市 始値 시가 άνοιγμα ราคาเปิด افتتاح
-        الافتتاح פתיחה""",
-    "high": """high highest hi hghpric max maximum hoch höchst tageshoch höchstkurs haut plushaut máximo
-        máxima massimo hoog hoogste högst högsta høy høj ylin najwyższy maks maksimum yüksek enyüksek
-        tertinggi cao caonhất максимум макс 最高 最高价 最高價 高 高値 고가 υψηλό สูงสุด أعلى الأعلى גבוה""",
-    "low": """low lowest lo lwpric min minimum tief tiefst tagestief tiefstkurs bas plusbas mínimo
-        mínima laag laagste lägst lägsta lav alin najniższy düşük endüşük terendah thấp thấpnhất минимум
-        мин 最低 最低价 最低價 低 安値 저가 χαμηλό ต่ำสุด أدنى الأدنى נמוך""",
-    "close": """close closing closelast clspric schluss schlusskurs clôture fermeture cierre fechamento
-        fecho chiusura slot slotkoers stängning stängningskurs slutkurs sluttkurs lukkekurs päätös
-        zamknięcie zavření záró kapaniş penutupan đóngcửa закрытие 收盘 收盘价 收盤 收盤價 收市 終値 종가 κλείσιμο
-        ราคาปิด إغلاق الإغلاق סגירה נעילה settle settlement 结算价 last ltp zuletzt letzter dernier último
-        laatste senaste siste sidste viimeisin ostatnio şimdi son terakhir lầncuối τελευταία ล่าสุด
-        اخرسعر price prc kurs cours precio preço prezzo koers cotação fiyat harga цена 价格 현재가 שער nav
-        value rate""",
-    "adj_close": """adjclose adjustedclose closeadj closeadjusted adjusted adjustedclosing adj
-        bereinigterschlusskurs adjschluss clôtureajustée cierreajustado fechamentoajustado
-        chiusuraaggiustata 調整後終値 复权收盘价 수정종가""",
-    "volume": """volume vol totalvolume tradedvolume volumetraded sharestraded noofshares ttltrdqnty
-        tottrdqty ttltradgvol totaltradedquantity quantity qty volumefrom basevolume realvolume volumen
-        stück stücke volumi volym volum wolumen objem hacim hac quantidade khốilượng kl объём 成交量 交易量
-        成交股數 出来高 売買高 거래량 όγκος ปริมาณ الحجم נפח tickvol tickvolume""",
-    "open_interest": """openinterest openint oi opnintrst prevopeninterest prevdayopeninterest
-        previousdayopeninterest lop 持仓量 未平倉量 建玉 미결제약정""",
+    "open": """open opening opn opnpric openprc prcod first eröffnung eröffnungskurs erster ouverture ouv premier
+        apertura abertura openingskoers öppning öppningskurs öppen åpning åbning avaus otwarcie otevření nyitó açiliş
+        pembukaan mởcửa mở открытие откр 开盘 开盘价 開盤 開盤價 開市 始値 시가 άνοιγμα ราคาเปิด افتتاح الافتتاح
+        פתיחה""",
+    "high": """high highest hi hghpric askhi prchd max maximum hoch höchst tageshoch höchstkurs haut plushaut máximo
+        máxima massimo hoog hoogste högst högsta høy høj ylin najwyższy maks maksimum yüksek enyüksek tertinggi cao
+        caonhất максимум макс 最高 最高价 最高價 高 高値 고가 υψηλό สูงสุด أعلى الأعلى גבוה""",
+    "low": """low lowest lo lwpric bidlo prcld min minimum tief tiefst tagestief tiefstkurs bas plusbas mínimo mínima
+        laag laagste lägst lägsta lav alin najniższy düşük endüşük terendah thấp thấpnhất минимум мин 最低 最低价
+        最低價 低 安値 저가 χαμηλό ต่ำสุด أدنى الأدنى נמוך""",
+    "close": """close closing closelast clspric prccd schluss schlusskurs clôture fermeture cierre fechamento fecho
+        chiusura slot slotkoers stängning stängningskurs slutkurs sluttkurs lukkekurs päätös zamknięcie zavření záró
+        kapaniş penutupan đóngcửa закрытие 收盘 收盘价 收盤 收盤價 收市 終値 종가 κλείσιμο ราคาปิด إغلاق الإغلاق סגירה
+        נעילה settle settlement 结算价 last ltp zuletzt letzter dernier último laatste senaste siste sidste viimeisin
+        ostatnio şimdi son terakhir lầncuối τελευταία ล่าสุด اخرسعر price prc kurs cours precio preço prezzo koers
+        cotação fiyat harga цена 价格 현재가 שער nav value rate""",
+    "adj_close": """adjclose adjustedclose closeadj closeadjusted adjusted adjustedclosing adj bereinigterschlusskurs
+        adjschluss clôtureajustée cierreajustado fechamentoajustado chiusuraaggiustata 調整後終値 复权收盘价
+        수정종가""",
+    "volume": """volume vol totalvolume tradedvolume volumetraded sharestraded noofshares numberofshares cshtrd
+        ttltrdqnty tottrdqty ttltradgvol totaltradedquantity quantity qty volumefrom basevolume realvolume volumen
+        stück stücke volumi volym volum wolumen objem hacim hac quantidade khốilượng kl объём 成交量 交易量 成交股數
+        出来高 売買高 거래량 όγκος ปริมาณ الحجم נפח tickvol tickvolume""",
+    "open_interest": """openinterest openint oi opnintrst prevopeninterest prevdayopeninterest previousdayopeninterest
+        lop 持仓量 未平倉量 建玉 미결제약정""",
 }
 _FILLER = re.compile(r"^(price|px|bid|mid|ask|daily|day|cours(de|d)?|precio(de)?|preco(de)?|prezzo(di)?|kurs|gia|цена)"
                      r"|(price|px|bid|mid|ask|value|index|usd|eur|fiyat|kurs)$")  # fmt: skip
@@ -68,18 +67,20 @@ _MEANINGS = {
 @lru_cache(maxsize=4096)
 def meaning_of(name: str) -> Meaning | None:
     """The role that a header gives its column, seeing through numbering, units in brackets and words like "price"."""
-    if "%" in name:
+    if "%" in name or not any(map(str.isalpha, name)):
         return None
     word = plain(re.sub(r"^\s*\d+[a-z]?\.|(?<=.)[(\[（].*", "", name))  # noqa: RUF001
     if word in _MEANINGS:
         return _MEANINGS[word]
+    if name.endswith(".") and len(word) >= 3:  # an abbreviation
+        return next((meaning for known, meaning in _MEANINGS.items() if known.startswith(word)), None)
     found = _MEANINGS.get(_FILLER.sub("", word))
     return found and Meaning(found.role, found.rank + ("ask" in word))
 
 
 def role_of(name: str) -> str | None:
     meaning = meaning_of(name)
-    return meaning and meaning.role
+    return meaning.role if meaning else None
 
 
 def split_owner(name: str) -> tuple[str, str] | None:

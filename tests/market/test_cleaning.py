@@ -1,0 +1,215 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from synthgen.cli.inspect import inspect
+from synthgen.errors import SynthgenError
+from synthgen.market import ReadOptions, read_history
+from synthgen.market.sample import sample_path
+from tests.markets import simulated_bars
+
+PRICES = ["open", "high", "low", "close"]
+
+
+def noted(history, start):
+    return next((note for note in history.notes if note.startswith(start)), "")
+
+
+@pytest.mark.parametrize("market", [{}, {"interval": "5min"}, {"interval": "1h", "round_the_clock": True}])
+def test_a_clean_market_comes_through_unchanged(market):
+    bars = simulated_bars(**market)
+    history, wide = read_history(bars), bars.pivot(index="timestamp", columns="symbol")
+    assert all(np.array_equal(getattr(history, name), wide[name]) for name in PRICES)
+    assert np.array_equal(history.channels["volume"], wide["volume"])
+    assert (history.notes, set(history.ticks)) == ((), {0.01})
+
+
+def test_the_demo_data_is_adjusted_and_ends_at_traded_prices():
+    history, rows = read_history(sample_path()), pd.read_csv(sample_path())
+    assert history.symbols == ("AAPL", "FB", "GOOG", "IBM", "MSFT")
+    assert (history.present.sum(), history.calendar.exchange) == (len(rows), "XNYS")
+    assert np.array_equal(history.close[-1], rows.groupby("Ticker").Close.last())
+    apple = rows[rows.Ticker == "AAPL"]
+    assert history.channels["volume"][0, 0] == 4 * apple.Volume.iloc[0]
+    assert np.allclose(history.close[:, 0] / history.close[-1, 0], apple["Adj Close"] / apple["Adj Close"].iloc[-1])
+
+
+def test_real_splits_are_found_and_a_real_halving_stays():
+    history = read_history(pd.read_csv(sample_path()).drop(columns="Adj Close"))
+    assert noted(history, "Splits").endswith(
+        "3 (AAPL 2:1 on 2000-06-21, AAPL 2:1 on 2005-02-28, MSFT 2:1 on 2003-02-18)"
+    )
+    assert "AAPL -52% on 2000-09-29" in noted(history, "Large jumps")
+
+
+@pytest.mark.parametrize("ratio", [1.5, 2, 7, 0.1])
+@pytest.mark.parametrize(("interval", "columns"), [("1D", [*PRICES, "volume"]), ("1D", ["close"]), ("30min", PRICES)])
+def test_a_split_is_undone(ratio, interval, columns):
+    bars = simulated_bars(interval=interval)[["symbol", "timestamp", *columns]].astype(dict.fromkeys(columns, float))
+    unadjusted = bars.copy()
+    for name in columns:
+        unadjusted.loc[:389, name] *= 1 / ratio if name == "volume" else ratio
+    history, expected = read_history(unadjusted), read_history(bars)
+    assert all(np.allclose(getattr(history, name), getattr(expected, name)) for name in PRICES)
+    assert np.allclose(history.channels["volume"], expected.channels["volume"])
+    assert np.array_equal(
+        read_history(unadjusted, ReadOptions(detect_splits=False)).close[:, 0], unadjusted.close[:600]
+    )
+
+
+def test_futures_keep_negative_prices_roll_gaps_and_open_interest():
+    bars = simulated_bars(2).assign(open_interest=np.repeat([1000.0, 0], 600))
+    bars.loc[:299, PRICES] *= 1.5
+    bars.loc[400, PRICES] = [17.7, 17.9, -40.3, -37.63]
+    bars.loc[10, "open_interest"] = np.nan
+    history = read_history(bars)
+    assert np.array_equal(history.close[:, 0], bars.close[:600])
+    assert history.low[400, 0] == -40.3
+    assert (history.channels["open_interest"] == [1000, 0]).all()
+    assert list(read_history(bars.assign(open_interest=0)).channels) == ["volume"]
+
+
+def test_each_repair_is_made_and_noted():
+    clean = simulated_bars(1)
+    bars = clean.copy()
+    bars.loc[5, ["high", "low"]] = clean.loc[5, ["low", "high"]].to_numpy()
+    bars.loc[10, "close"] = clean.high[10] + 1
+    bars.loc[20, PRICES] = 0
+    bars.loc[30, PRICES] *= 100
+    bars.loc[40, "low"] = 0
+    bars.loc[50, "volume"] = -1
+    bars.loc[100:119, [*PRICES, "volume"]] = [*[clean.close[99]] * 4, 0]
+    history = read_history(pd.concat([bars, bars[60:63]]))
+    assert np.flatnonzero(~history.present).tolist() == [20, 30, *range(100, 120)]
+    assert (history.high[5, 0], history.high[10, 0]) == (clean.high[5], clean.high[10] + 1)
+    assert history.low[40, 0] == min(clean.open[40], clean.close[40])
+    assert sorted(int(note.split(": ")[1].split()[0]) for note in history.notes) == [1] * 6 + [3, 20]
+
+
+def test_a_placeholder_is_no_negative_price():
+    bars = simulated_bars(1)
+    bars.loc[35, PRICES], bars.loc[50, PRICES] = -999, 0
+    assert np.flatnonzero(~read_history(bars).present).tolist() == [35, 50]
+
+
+def test_a_mistyped_year_is_refused():
+    bars = simulated_bars(1)
+    bars.loc[35, "timestamp"] = pd.Timestamp("2201-02-22")
+    with pytest.raises(SynthgenError, match="2201-02-22"):
+        read_history(bars)
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 119), st.integers(2, 6), st.sampled_from([np.nan, np.inf, 0, -5, 0.001, 60, 1e9])),
+        max_size=30,
+    )
+)
+def test_any_damage_leaves_valid_bars(damage):
+    bars = simulated_bars(2, 60).astype({"volume": float})
+    for row, column, value in damage:
+        bars.iloc[row, column] = value
+    history = read_history(bars, ReadOptions(calendar="none"))
+    fields = [*(getattr(history, name) for name in PRICES), history.channels["volume"]]
+    assert all(np.array_equal(np.isfinite(values), history.present) for values in fields)
+    open_, high, low, close, volume = (values[history.present] for values in fields)
+    assert ((low <= np.minimum(open_, close)) & (np.maximum(open_, close) <= high) & (volume >= 0)).all()
+
+
+@pytest.mark.parametrize(
+    ("tick", "level"), [(0.25, 4000), (0.005, 25), (0.05, 300), (1 / 64, 110), (1e-5, 1.1), (1e-8, 2e-5), (100, 70_000)]
+)
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_the_tick_is_the_symbols_own(tick, level, precision):
+    bars = simulated_bars(1)
+    rough = bars[PRICES] + np.random.default_rng(0).uniform(0, 0.01, (600, 4))
+    bars[PRICES] = (rough * level / bars.close.iloc[-1] / tick).round() * tick
+    bars.loc[::15, "open"] += 0.37 * tick
+    assert read_history(bars.astype(dict.fromkeys(PRICES, precision))).ticks[0] == tick
+
+
+@pytest.mark.parametrize(("scale", "tick"), [(0.987654321, 0.01), (0.987654321e-6, 1e-8)])
+def test_adjusted_history_gets_a_cent_or_less(scale, tick):
+    bars = simulated_bars(1)
+    bars[PRICES] *= scale * 50 / bars.close.iloc[-1]
+    assert read_history(bars).ticks[0] == tick
+
+
+@pytest.mark.parametrize(
+    "restamp",
+    [
+        lambda days: days + pd.Timedelta("16h"),
+        lambda days: days.dt.tz_localize("Asia/Tokyo"),
+        lambda days: days.dt.tz_localize("America/Chicago").dt.tz_convert("UTC"),
+        lambda days: (days - pd.Timedelta("7h")).dt.tz_localize("America/Chicago"),
+    ],
+)
+def test_daily_files_align_however_they_are_stamped(restamp):
+    bars = simulated_bars(2)
+    stock, future = bars[100:600], bars[600:1100].drop(index=[700, 800])
+    history = read_history([stock, future.assign(timestamp=restamp(future.timestamp))])
+    expected = pd.concat([stock, future]).pivot(index="timestamp", columns="symbol")["close"]
+    assert np.array_equal(history.times, expected.index)
+    assert np.array_equal(history.close, expected, equal_nan=True)
+
+
+def test_daily_symbols_of_one_file_align_across_times_of_day():
+    bars = simulated_bars(2)
+    bars.loc[600:, "timestamp"] += pd.Timedelta("14h30min")
+    assert read_history(bars).present.shape == (600, 2)
+
+
+def test_weekly_files_align_on_the_week():
+    mondays = pd.date_range("2021-01-04", periods=50, freq="7D")
+    early, late = simulated_bars(2, times=mondays), simulated_bars(1, times=mondays + pd.Timedelta("4D"))
+    history = read_history([early, late.assign(symbol="X")])
+    assert history.present.all()
+    assert np.array_equal(history.times, mondays)
+
+
+def test_intraday_files_align_across_zones_once_those_are_known():
+    bars = simulated_bars(2, interval="30min")
+    local, zoned = bars[:600], bars[600:].assign(timestamp=lambda rows: rows.timestamp.dt.tz_localize("Europe/Paris"))
+    with pytest.raises(SynthgenError, match="--timezone"):
+        read_history([local, zoned])
+    assert read_history([local, zoned], ReadOptions(timezone="Europe/Paris")).present.all()
+
+
+@pytest.mark.parametrize("other", ["1D", "30min"])
+def test_files_of_different_intervals_are_refused(other):
+    with pytest.raises(SynthgenError, match="one interval"):
+        read_history([simulated_bars(1, interval="5min"), simulated_bars(1, interval=other).assign(symbol="X")])
+
+
+def test_too_large_a_panel_is_refused_before_it_is_made():
+    times = pd.date_range("2021", periods=50_000, freq="1min", tz="UTC")
+    with pytest.raises(SynthgenError, match="fewer symbols"):
+        read_history(pd.DataFrame({"symbol": np.arange(50_000) // 5, "timestamp": times, "close": 1.0}))
+
+
+def run_inspect(*arguments):
+    app = typer.Typer()
+    app.command()(inspect)
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def test_inspect_reports_the_input_as_read(tmp_path):
+    path = tmp_path / "short.csv"
+    path.write_text("date,high,low,close,adj close\n03/01/2024,9,12,11,11\n02/01/2024,21,19,20,10\n04/01/2024,,,,\n")
+    facts = json.loads(run_inspect(path, "--json", "--day-first"))
+    expected = {
+        "bars": 2,
+        "symbols": 1,
+        "first_timestamp": "2024-01-02",
+        "last_timestamp": "2024-01-03",
+        "first_close": 20,
+    }
+    assert facts.items() >= expected.items()
+    assert "Bars with high below low, swapped: 1" in run_inspect(path, "--day-first")

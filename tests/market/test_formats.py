@@ -1,0 +1,294 @@
+"""The same two bars as vendors and spreadsheets write them."""
+
+# ruff: noqa: RUF001
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from synthgen.errors import SynthgenError
+from synthgen.market import ReadOptions, read_history
+from tests.markets import simulated_bars
+
+NO_HOLIDAYS = ReadOptions(calendar="none")
+BARS = [[1200.5, 1250.25, 1190, 1234.5, 1_500_000], [1234, 1260, 1220.75, 1225, 2_000_000]]
+SPELLINGS = {
+    "currency, month first, newest first": """Date, Close/Last, Volume, Open, High, Low
+        03/15/2024, $1225, 2000000, $1234, $1260, $1220.75
+        03/14/2024, $1234.5, 1500000, $1200.5, $1250.25, $1190""",
+    "german": """Datum;Eröffn.;Hoch;Tief;Schlusskurs;Stück
+        14.03.24;1.200,50;1.250,25;1.190,00;1.234,50 €;1.500.000
+        15.03.24;1.234,00;1.260,00;1.220,75;1.225,00 €;2.000.000""",
+    "french": """Date;Ouv.;Plus Haut;Plus Bas;Dernier;Vol.;Variation %
+        jeu. 14 mars 2024;1 200,5;1 250,25;1 190;1\u202f234,5;1,5M;0,1%
+        ven. 15 mars 2024;1 234;1 260;1 220,75;1\u202f225;2M;-0,8%""",
+    "russian": """Дата\tОткр.\tМакс.\tМин.\tЦена\tОбъём
+        14 марта 2024\t1200,5\t1250,25\t1190\t1234,5\t1,5 млн
+        15 марта 2024\t1234\t1260\t1220,75\t1225\t2 млн""",
+    "chinese": """日期,开盘价,最高价,最低价,收盘价,前收盘,成交量(股)
+        2024年3月14日,1200.5,1250.25,1190,1234.5,1199,150万
+        2024年3月15日,1234,1260,1220.75,1225,1234.5,200万""",
+    "taiwanese": """日期,成交股數,開盤價,最高價,最低價,收盤價
+        113/03/14,1500000,1200.5,1250.25,1190,1234.5
+        113/03/15,2000000,1234,1260,1220.75,1225""",
+    "korean": '''날짜,종가,시가,고가,저가,거래량
+        "2024- 03- 14","1,234.5","1,200.5","1,250.25","1,190","1.50M"
+        "2024- 03- 15","1,225","1,234","1,260","1,220.75","2.00M"''',
+    "indian": """Date ,series ,OPEN ,HIGH ,LOW ,PREV. CLOSE ,ltp ,close ,52W H ,VOLUME
+        14-Mar-2024,EQ,"1,200.50","1,250.25","1,190.00",1,2,"1,234.50",3,"15,00,000"
+        15-Mar-2024,EQ,"1,234.00","1,260.00","1,220.75",1,2,"1,225.00",3,"20,00,000"
+        """,
+    "terminal names": """Dates|PX_OPEN|PX_HIGH|PX_LOW|PX_LAST|PX_VOLUME
+        Mar 14, 2024|1200.5|1250.25|1190|1234.5|1500000
+        Mar 15, 2024|1234|1260|1220.75|1225|2000000""",
+    "single letters, serial dates": """t,o,h,l,c,v
+        45365,1200.5,1250.25,1190,1234.5,1.5e6
+        45366,1234,1260,1220.75,1225,2e6""",
+    "title, units, blanks and a total": """Price history
+        Exported,2024-03-16
+
+        <DTYYYYMMDD>,<OPEN>,<HIGH>,<LOW>,<CLOSE>,<VOL>
+        ,USD,USD,USD,USD,shares
+        20240314,1200.5,1250.25,1190,1234.5,1500000
+        ,,,,,
+        20240315,1234,1260,1220.75,1225,2000000,
+        20240318,null,null,null,null,null
+        Total,2434.5,,,,3500000
+        Downloaded from the exchange as of 03-18-2024 03:12pm CST
+        """,
+    "three header rows": """Price,Close,High,Low,Open,Volume
+        Ticker,DAY,DAY,DAY,DAY,DAY
+        Date,,,,,
+        2024-03-14,1234.5,1250.25,1190,1200.5,1500000
+        2024-03-15,1225,1260,1220.75,1234,2000000""",
+    "symbol in each name": """Index X.Open X.High X.Low X.Close X.Volume
+        2024-03-14 1200.5 1250.25 1190 1234.5 1500000
+        2024-03-15 1234 1260 1220.75 1225 2000000""",
+    "no header, low first": """2024/03/14,1190,1250.25,1200.5,1234.5,1500000
+        2024/03/15,1220.75,1260,1234,1225,2000000""",
+    "unknown language": """Siku,Mwanzo,Juu,Chini,Mwisho,Kiasi
+        2024-03-14,1200.5,1250.25,1190,1234.5,1500000
+        2024-03-15,1234,1260,1220.75,1225,2000000""",
+    "date in parts, tick volume": """Year,Month,Day,Open,High,Low,Close,real_volume,tick_volume
+        2024,3,14,1200.5,1250.25,1190,1234.5,0,1500000
+        2024,3,15,1234,1260,1220.75,1225,0,2000000""",
+    "last line cut short": """date,open,high,low,close,volume
+        2024-03-14,1200.5,1250.25,1190,1234.5,1500000
+        2024-03-15,1234,1260,1220.75,1225,2000000
+        2024-03-18,1225,1230,1220,12""",
+}
+
+
+def write(folder, text, name="bars.csv", encoding="utf-8"):
+    path = folder / name
+    path.parent.mkdir(exist_ok=True, parents=True)
+    path.write_text("\n".join(line.lstrip(" ") for line in text.split("\n")), encoding)
+    return path
+
+
+def values(history):
+    return np.hstack([history.open, history.high, history.low, history.close, history.channels["volume"]])
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_bars(tmp_path, spelling):
+    history = read_history(write(tmp_path, SPELLINGS[spelling]), NO_HOLIDAYS)
+    assert history.times.tolist() == list(pd.to_datetime(["2024-03-14", "2024-03-15"]))
+    assert values(history).tolist() == BARS
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp", "zone", "hour"),
+    [
+        ("time", "2024-03-14 13:{}:00", None, 13),
+        ("time", "3/14/2024 1:{} PM", None, 13),
+        ("time", "20240314 13{}00", None, 13),
+        ("time", "2024031413{}", None, 13),
+        ("time", "2024031413{}00", None, 13),
+        ("date,time", "2024.03.14,13:{}", None, 13),
+        ("date,time", "240314,13{}00", None, 13),
+        ("date,time", "14/03/2024,9{}", None, 9),
+        ("time", "2024-03-14T13:{}:00.000Z", "UTC", 13),
+        ("Gmt time", "14.03.2024 13:{}:00.000 GMT+0530", "Asia/Kolkata", 8),
+        ("time", "2024-03-14 09:{}:00-04:00", "America/New_York", 13),
+        ("time", "20240314 09:{}:00 US/Eastern", "US/Eastern", 13),
+        ("time", "Thu 14 Mar 2024 09:{}:00 EDT", "America/New_York", 13),
+    ],
+)
+def test_times_of_day_and_zones(tmp_path, header, stamp, zone, hour):
+    text = "\n".join([f"{header},close", *(f"{stamp.format(minute)},5" for minute in (30, 35, 40))])
+    history = read_history(write(tmp_path, text), ReadOptions(calendar="none"))
+    start = pd.Timestamp(2024, 3, 14, hour, 0 if zone == "Asia/Kolkata" else 30)
+    assert history.times.tolist() == list(pd.date_range(start, periods=3, freq="5min"))
+    assert history.calendar.zone == zone
+
+
+@pytest.mark.parametrize("units", [(1, 1), (10**3, 10**3), (10**3, 10**6), (10**9, 10**9)])
+def test_epoch_counts_of_any_unit(tmp_path, units):
+    text = f"{1710423000 * units[0]},50,52,49,51,10\n{1710423060 * units[1]},51,52,49,50,10"
+    history = read_history(write(tmp_path, text), NO_HOLIDAYS)
+    assert history.times.tolist() == list(pd.to_datetime(["2024-03-14 13:30", "2024-03-14 13:31"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy", "option", "first_date", "first_close"),
+    [
+        ("date,close\n01/02/2024,5\n02/02/2024,6", "--day-first", {"day_first": True}, "2024-02-01", 5),
+        ("date,close\n01/02/2024,5\n01/03/2024,6", "--month-first", {"day_first": False}, "2024-01-02", 5),
+        ("date;close\n2024-01-02;1.234\n2024-01-03;1.235", "--decimal", {"decimal": ","}, "2024-01-02", 1234),
+        ("date;close\n2024-01-02;1,234\n2024-01-03;1,235", "--decimal", {"decimal": ","}, "2024-01-02", 1.234),
+        ("date,ticker,a,b\n2024-01-02,X,5,7", "--column close=", {"columns": {"close": "b"}}, "2024-01-02", 7),
+        ("date,clôture\n2024-01-02,5", "--encoding", {"encoding": "cp1252"}, "2024-01-02", 5),
+        ("date,close\n2024-01-02 10:00 CST,5", "--timezone", {"timezone": "Asia/Shanghai"}, "2024-01-02", 5),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, remedy, option, first_date, first_close):
+    path = write(tmp_path, text, encoding="cp1252")
+    with pytest.raises(SynthgenError, match=remedy):
+        read_history(path)
+    history = read_history(path, ReadOptions(**option))
+    assert (str(history.times[0])[:10], history.close[0, 0]) == (first_date, first_close)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", "", "no rows"),
+        ("a.csv", "date,close", "no rows"),
+        ("a.csv", "date,open,high,low,volume\n2024-01-02,1,2,1,5", "no column of closing prices"),
+        ("a.csv", "date,open,high,low,adj close\n2024-01-02,8,9,7,5", "no column of closing prices"),
+        ("a.csv", "open,close\n1,2", "no column of dates"),
+        ("a.csv", "date,close\n2024-01-02,5\n2024-02-31,6", "2024-02-31"),
+        ("a.csv", "date,close\n13/01/2024,5\n01/14/2024,6", "cannot read"),
+        ("a.csv", "date,close\n2024-01-02,5.5\n2024-01-03,1.2.3", "1.2.3"),
+        ("a.csv", "date,close\n2024-01-02,998\n2024-01-03,999\n2024-01-04,1,002", "3 cells"),
+        ("a.csv", "date,close\n2024-01-02,0\n2024-01-03,0", "is zero"),
+        ("a.parquet", "not Parquet", "Cannot read"),
+        ("a.xlsx", "not a workbook", "Cannot read"),
+        ("a.csv.gz", "not compressed", "Cannot read"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(tmp_path, name, text, cause):
+    with pytest.raises(SynthgenError, match=cause):
+        read_history(write(tmp_path, text, name))
+
+
+@pytest.mark.parametrize("option", [{"timezone": "Mars"}, {"encoding": "x"}, {"decimal": ";"}, {"columns": {"x": "y"}}])
+def test_bad_options_are_refused(option):
+    with pytest.raises(SynthgenError, match=f"--{next(iter(option)).removesuffix('s')}"):
+        ReadOptions(**option)
+
+
+@pytest.fixture(scope="module")
+def market():
+    bars = simulated_bars(3, 40)
+    return bars.assign(symbol=bars.symbol.map({"S00": "000001", "S01": "LOW", "S02": "NA"}))
+
+
+def one_file_each(market, folder, name):
+    for symbol, bars in market.groupby("symbol"):
+        for half, rows in enumerate((bars[:25], bars[25:]) if "{half}" in name else [bars]):
+            path = folder / name.format(symbol=symbol, half=half)
+            path.parent.mkdir(exist_ok=True, parents=True)
+            rows = rows.drop(columns="symbol")
+            rows.to_parquet(path) if path.suffix == ".parquet" else rows.to_csv(path)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{symbol}.csv",
+        "{symbol}.csv.gz",
+        "{symbol}/prices.csv",
+        "{symbol}_202{half}.csv",
+        "202{half}/{symbol}.parquet",
+        "symbol={symbol}/part-{half}.parquet",
+    ],
+)
+def test_a_folder_names_symbols_after_its_files(tmp_path, market, name):
+    one_file_each(market, tmp_path, name)
+    write(tmp_path, "Prices from the vendor, daily", "README.txt")
+    history = read_history(tmp_path)
+    assert history.symbols == ("000001", "LOW", "NA")
+    assert np.array_equal(values(history), values(read_history(market)))
+    assert "Tables with no prices, left out (README.txt)" in history.notes
+
+
+def test_globs_and_missing_paths(tmp_path, market):
+    one_file_each(market, tmp_path, "{symbol}.csv")
+    assert read_history([str(tmp_path / "[LN]*.csv"), tmp_path / "NA.csv"]).symbols == ("LOW", "NA")
+    with pytest.raises(SynthgenError, match="No file matches"):
+        read_history(tmp_path / "*.parquet")
+
+
+@pytest.mark.parametrize("save", ["frame", "csv", "parquet", "excel"])
+@pytest.mark.parametrize("shape", ["long", "fields over symbols", "symbols over fields", "closes"])
+def test_every_shape_in_every_format(tmp_path, market, shape, save):
+    wide = market.pivot(index="timestamp", columns="symbol")
+    frame = {
+        "long": market.sample(frac=1, random_state=0),
+        "fields over symbols": wide,
+        "symbols over fields": wide.swaplevel(axis=1).sort_index(axis=1),
+        "closes": wide["close"],
+    }[shape]
+    path = tmp_path / f"bars.{save.replace('excel', 'xlsx')}"
+    if save != "frame":
+        getattr(frame, f"to_{save}")(path)
+    history = read_history(frame if save == "frame" else path)
+    assert history.symbols == ("000001", "LOW", "NA")
+    assert np.array_equal(history.close, wide["close"])
+    assert np.array_equal(history.open[1:], wide["close"][:-1] if shape == "closes" else wide["open"][1:])
+
+
+@pytest.mark.parametrize("symbols", [("SP500",), ("A", "C", "H", "L", "O", "T", "V")])
+def test_a_wide_table_keeps_names_that_look_like_something_else(tmp_path, symbols):
+    rows = [["observed", *symbols], ["2024-01-01", *"." * len(symbols)], ["2024-01-02", *"5172839"[: len(symbols)]]]
+    assert read_history(write(tmp_path, "\n".join(map(",".join, rows)))).symbols == symbols
+
+
+def test_closes_alone_say_what_is_assumed(market):
+    history = read_history(market[["symbol", "timestamp", "close"]])
+    assert np.array_equal(history.high, np.maximum(history.open, history.close))
+    assert not history.channels["volume"].any()
+    assert all(word in " ".join(history.notes) for word in ("previous close", "highs or lows", "no volume"))
+
+
+def test_a_workbook_has_a_symbol_on_each_tab(tmp_path, market):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["Daily prices"]}).to_excel(book, sheet_name="Cover", index=False)
+        for symbol, bars in market.groupby("symbol"):
+            bars.drop(columns="symbol").to_excel(book, sheet_name=symbol, startrow=2, startcol=1, index=False)
+    history = read_history(tmp_path / "book.xlsx")
+    assert history.symbols == ("000001", "LOW", "NA")
+    assert np.array_equal(values(history), values(read_history(market)))
+
+
+def test_a_symbol_column_of_any_name_is_found(market):
+    assert read_history(market.rename(columns={"symbol": "underlying"})).symbols == ("000001", "LOW", "NA")
+
+
+def test_series_that_cannot_be_told_apart_are_refused(market):
+    with pytest.raises(SynthgenError, match="--column symbol="):
+        read_history(market.drop(columns="symbol"))
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(
+    cents=st.lists(st.integers(90_000, 200_000), min_size=20, max_size=20),
+    marks=st.sampled_from([(",", "."), (".", ","), (" ", ","), ("'", "."), ("", ",")]),
+    layout=st.sampled_from(["%d/%m/%Y", "%m/%d/%y", "%y/%m/%d", "%d %B %Y", "%d-%b-%y", "%Y%m%d", "%d%m%Y"]),
+    start=st.dates(pd.Timestamp("1975-01-01").date(), pd.Timestamp("2024-01-01").date()),
+)
+def test_any_convention_reads_back(tmp_path_factory, cents, marks, layout, start):
+    days, closes = pd.date_range(start, periods=20), np.array(cents) / 100
+    numbers = [f"{close:,.2f}".translate(str.maketrans({",": marks[0], ".": marks[1]})) for close in closes]
+    text = "\n".join(["date;close", *map(";".join, zip(days.strftime(layout), numbers, strict=True))])
+    path = tmp_path_factory.mktemp("text") / "bars.csv.gz"
+    path.write_bytes(gzip.compress(text.encode()))
+    history = read_history(path, NO_HOLIDAYS)
+    assert history.times.tolist() == list(days)
+    assert np.array_equal(history.close[:, 0], closes)
