@@ -122,6 +122,8 @@ def draw_sample(real: History, source: DatasetSource | FrameSource) -> Sample:
     if not real.present.all():
         notes.append("Bars that history lacks, as before a late listing, are left out of the scenarios too.")
     checked = sum(int(scenario.listed.sum()) for scenario in drawn)
+    if absent := sum(scenario.listed.size for scenario in drawn) - checked:
+        notes.append(f"The sampled scenarios have no row for {absent:,} of their bars, which are left out.")
     invalid = sum(int(scenario.invalid(softness).sum()) for scenario in drawn)
     return Sample(real, synthetic, softness, invalid, checked, notes)
 

@@ -93,8 +93,8 @@ def test_a_report_never_overwrites_data(tmp_path):
     assert data.read_text() == "prices"
 
 
-def test_the_command_prints_json_writes_the_report_and_needs_no_torch(daily_bars, daily_dataset, tmp_path):
-    folder = shutil.copytree(daily_dataset.folder, tmp_path / "dataset")
+def test_the_command_prints_json_writes_the_report_and_needs_no_torch(daily_bars, daily_model, tmp_path):
+    folder = daily_model.write(tmp_path / "dataset", 20, 300, 1, workers=1).folder
     files = [tmp_path / f"{symbol}.csv" for symbol in daily_bars.symbol.unique()]
     for file in files:
         daily_bars[daily_bars.symbol == file.stem].to_csv(file, index=False)
