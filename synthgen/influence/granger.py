@@ -12,6 +12,7 @@ FEWEST_BARS = 60
 SHORTLIST_Z = 2.0  # a weaker correlation cannot survive the correction for a pair's many tests
 CONDITION_P = 0.01  # a source this convincing becomes a control for the weaker ones
 STRETCHES, STABLE_Z = 4, 1.645
+LARGEST_SKEW = 0.45  # of a score; beyond it the correction is itself unreliable
 
 
 class Evidence(NamedTuple):
@@ -99,7 +100,7 @@ def _log_p_values(
     """
     z = predictors @ responses.T / np.sqrt((predictors**2 @ (responses**2 / (1 - leverage)).T).astype(float) + 1e-6)
     skews = (np.einsum("st,st,st->s", units, units, units) for units in map(_unit, (predictors, responses)))
-    skew = (np.outer(*skews) * np.sqrt(len(leverage))).clip(-0.2, 0.2)
+    skew = (np.outer(*skews) * np.sqrt(len(leverage))).clip(-LARGEST_SKEW, LARGEST_SKEW)
     z = z + skew * (z**2 / 3 + 1 / 6) + skew**2 * z**3 / 27
     logs = log_ndtr(-z)
     logs[:, RETURN] = np.log(2) + log_ndtr(-np.abs(z[:, RETURN]))

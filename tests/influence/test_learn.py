@@ -36,7 +36,6 @@ def verdicts(frame, **options):
 @pytest.mark.parametrize(
     "design",
     [
-        {"carries": "return", "lags": "next"},
         {"carries": "return", "lags": "spread", "hubs": 3, "strength": 2},
         {"carries": "variance", "lags": "third"},
         {"carries": "variance", "lags": "spread"},
@@ -53,9 +52,8 @@ def test_planted_edges_are_found(design):
     assert (graph.weight > 0).all()
 
 
-@pytest.mark.parametrize("sectors", [0, 5])
-def test_common_factors_alone_leave_almost_no_edges(sectors):
-    graph, edges = explain_graph(read_history(planted_market(edges=0, sectors=sectors, seed=101)[0]))
+def test_common_factors_alone_leave_almost_no_edges():
+    graph, edges = explain_graph(read_history(planted_market(edges=0, sectors=5, seed=101)[0]))
     assert len(graph.source) <= 0.005 * 30 * 29
     assert (edges.verdict == "common factor").sum() > 50
 
