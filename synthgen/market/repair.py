@@ -33,8 +33,10 @@ def mask_false_bars(
         if price == 0 and not signed:
             close[bar], zeros = np.nan, zeros + 1
         elif not np.isnan(price):
-            if size > 1 and _is_spike(high, low, close, bars[size - 2], bars[size - 1], bar):
-                close[bars[size - 1]], size, spikes = np.nan, size - 1, spikes + 1
+            if size > 1:
+                last = bars[size - 1]
+                if _is_spike(close[bars[size - 2]], close[last], price, high[last], low[last]):
+                    close[last], size, spikes = np.nan, size - 1, spikes + 1
             bars[size], size = bar, size + 1
     rests, run = [], 0
     for place in range(1, size + 1):
@@ -54,13 +56,13 @@ def mask_false_bars(
 
 
 @numba.njit(cache=True, nogil=True)
-def _is_spike(high: np.ndarray, low: np.ndarray, close: np.ndarray, before: int, bar: int, after: int) -> bool:
+def _is_spike(before: float, close: float, after: float, high: float, low: float) -> bool:
     """A close far from two neighbours that agree. Below zero it must also lie outside its range, or be as -999 is."""
-    if not abs(close[after] - close[before]) < 0.25 * close[before]:
+    if not abs(after - before) < 0.25 * before:
         return False
-    if close[bar] < 0:
-        return low[bar] > 0 or (close[bar] % 1 == 0 and not high[bar] > low[bar])
-    return _is_wild(close[bar], close[before], close[after])
+    if close < 0:
+        return low > 0 or (close % 1 == 0 and not high > low)
+    return _is_wild(close, before, after)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -25,7 +25,9 @@ def locate(known: np.ndarray, times: np.ndarray) -> np.ndarray:
     for row, time in enumerate(times):
         if at + 1 < len(known) and known[at + 1] == time:
             at += 1
-        elif at >= len(known) or known[at] != time:
+        elif not len(known) or time > known[-1]:
+            at = len(known)
+        elif at == len(known) or known[at] != time:
             at = np.searchsorted(known, time)
         places[row] = at if at < len(known) and known[at] == time else -1
     return places
@@ -35,6 +37,7 @@ def tally(parts: Iterable[Tally]) -> Tally:
     """The sum of the parts, whose own times may repeat and come in any order."""
     known, waiting, waiting_rows = Tally(np.empty(0, np.int64), np.empty(0, np.int64)), [], 0
     for part in parts:
+        part = Tally(*_fold_runs(*part))
         places = locate(known.times, part.times)
         if (new := places < 0).any():
             waiting.append(part.where(new))
@@ -47,16 +50,25 @@ def tally(parts: Iterable[Tally]) -> Tally:
 
 
 def row_times(rows: pa.Table) -> Iterator[Tally]:
-    ones = np.ones(BATCH_ROWS, np.int64)
+    ones = np.ones(min(BATCH_ROWS, len(rows)), np.int64)
     return (Tally(batch["time"].to_numpy(), ones[: len(batch)]) for batch in rows.to_batches(BATCH_ROWS))
 
 
 def _merge(parts: list[Tally]) -> Tally:
     times, counts = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(times, kind="stable")
-    times = times[order]
-    starts = np.flatnonzero(np.r_[True, times[1:] != times[:-1]])
-    return Tally(times[starts], np.add.reduceat(counts[order], starts))
+    return Tally(*_fold_runs(times[order], counts[order]))
+
+
+@numba.njit(cache=True, nogil=True)
+def _fold_runs(times: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Adds up neighbouring rows of the same time."""
+    distinct, sums, size = np.empty(len(times), np.int64), np.zeros(len(times), np.int64), 0
+    for row, time in enumerate(times):
+        size += row == 0 or time != times[row - 1]
+        distinct[size - 1] = time
+        sums[size - 1] += counts[row]
+    return distinct[:size], sums[:size]
 
 
 def commonest(values: np.ndarray, weights: np.ndarray | None = None) -> int:
