@@ -7,6 +7,7 @@ SHARED holds `yardstick/` and `data/`. Exits 1 if a target is missed.
 
 import argparse
 import json
+import math
 import os
 import shutil
 import statistics
@@ -20,6 +21,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+
+from synthgen.sampling.layout import BLOCK
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 SYNTHGEN = Path(sys.executable).with_name("synthgen")
@@ -126,7 +129,7 @@ class Benchmark:
         yield Figure("us_daily: dry run's time over the real one", estimate["seconds"] / taken)
 
     def _scaled(self, scenarios: int) -> int:
-        return 8 * max(-int(-scenarios * self.scale // 8), 2)
+        return BLOCK * max(math.ceil(scenarios * self.scale / BLOCK), 2)
 
     def _market(self, name: str) -> Path:
         path = self.work / "markets" / f"{name}.parquet"

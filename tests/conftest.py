@@ -32,7 +32,7 @@ def intraday_bars():
 
 @pytest.fixture(scope="session")
 def intraday_model(intraday_bars):
-    return synthgen.fit(intraday_bars, effort=EFFORT)
+    return synthgen.fit(intraday_bars, "hawkes", effort=EFFORT)
 
 
 @pytest.fixture(scope="session")
@@ -44,8 +44,8 @@ def model_folder(daily_model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def daily_dataset(daily_model, tmp_path_factory):
-    """20 scenarios of 300 bars with seed 1, in three shards."""
-    return daily_model.write(tmp_path_factory.mktemp("shared") / "dataset", 20, 300, 1, workers=1, shard_rows=10_000)
+    """40 scenarios of 300 bars with seed 1, in three shards."""
+    return daily_model.write(tmp_path_factory.mktemp("shared") / "dataset", 40, 300, 1, workers=1, shard_rows=20_000)
 
 
 @pytest.fixture(scope="session")

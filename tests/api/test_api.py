@@ -10,11 +10,11 @@ from tests.commands import snapshot
 
 
 def test_a_frame_a_folder_and_a_stream_hold_the_same_bars(daily_model, daily_dataset):
-    frame = daily_model.generate(20, 300, seed=1)
+    frame = daily_model.generate(40, 300, seed=1)
     assert list(frame.columns) == ["scenario", "symbol", "timestamp", "open", "high", "low", "close", "volume"]
-    assert len(frame) == 20 * 300 * 4
+    assert len(frame) == 40 * 300 * 4
     pd.testing.assert_frame_equal(synthgen.load(daily_dataset.folder), frame)
-    pd.testing.assert_frame_equal(daily_model.stream(20, 300, seed=1).read_pandas(), frame)
+    pd.testing.assert_frame_equal(daily_model.stream(40, 300, seed=1).read_pandas(), frame)
     pd.testing.assert_frame_equal(synthgen.load(daily_dataset.folder, range(3)), daily_model.generate(3, 300, seed=1))
 
 
@@ -49,7 +49,7 @@ def test_a_script_with_no_main_guard_gets_the_same_files_from_two_workers(daily_
 
 
 def test_the_estimate_of_a_small_job_is_close(daily_model, daily_dataset):
-    estimate = daily_model.estimate(20, 300, workers=1)
+    estimate = daily_model.estimate(40, 300, workers=1)
     assert estimate.rows == daily_dataset.plan.rows
     assert estimate.bytes == pytest.approx(daily_dataset.manifest["bytes"], rel=0.1)
 

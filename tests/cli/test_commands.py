@@ -12,6 +12,7 @@ import pytest
 import synthgen
 from synthgen import Controls, Shock, SynthgenError
 from synthgen.cli.drawing import choose_scenarios, read_controls
+from synthgen.sampling.layout import BLOCK
 from tests.commands import command, refusal, snapshot, succeed
 
 SIZE = ("--scenarios", 2, "--bars", 30)
@@ -42,7 +43,10 @@ def test_the_demo_runs_twice(tmp_path):
 def test_fit_takes_a_graph_and_reports_its_energy(daily_bars, tmp_path):
     daily_bars.to_csv(tmp_path / "bars.csv", index=False)
     (tmp_path / "edges.csv").write_text("source,target\nS00,S02\n")
-    summary = succeed("fit", "bars.csv", "--out", "model", "--graph", "edges.csv", "--effort", 0.01, cwd=tmp_path)
+    summary = succeed(
+        "fit", "bars.csv", "--out", "model", "--graph", "edges.csv", "--model", "hawkes", "--effort", 0.01, cwd=tmp_path
+    )
+    assert "Fitted hawkes" in summary
     assert "Wh (" in summary
     assert synthgen.load(tmp_path / "model").graph.to_frame()[["source", "target"]].values.tolist() == [["S00", "S02"]]
 
@@ -111,7 +115,7 @@ def test_generate_refuses_a_damaged_model(model_folder, tmp_path):
 
 def test_verify_exits_0_only_for_a_whole_dataset(daily_dataset, tmp_path):
     copy = shutil.copytree(daily_dataset.folder, tmp_path / "copy")
-    assert "24,000 rows" in succeed("verify", copy)
+    assert "48,000 rows" in succeed("verify", copy)
     (copy / "bars/part-00002.parquet").unlink()
     assert "part-00002.parquet is missing" in refusal("verify", copy)
 
@@ -124,10 +128,10 @@ def test_export_writes_the_chosen_scenarios(daily_dataset, tmp_path):
 
 def test_a_dataset_and_its_model_stream_the_same_bars(daily_dataset, model_folder):
     pd.testing.assert_frame_equal(streamed(daily_dataset.folder), synthgen.load(daily_dataset.folder))
-    choice = ("--scenario", 3, "--scenario", "9-10", "--bars", 100, "--interval", "1W")
+    choice = ("--scenario", 3, "--scenario", "15-16", "--bars", 100, "--interval", "1W")
     weekly = streamed(daily_dataset.folder, *choice)
     pd.testing.assert_frame_equal(streamed(model_folder, "--seed", 1, *choice), weekly)
-    assert weekly.volume.sum() == daily_dataset.read([3, 9, 10], 100).to_pandas().volume.sum()
+    assert weekly.volume.sum() == daily_dataset.read([3, 15, 16], 100).to_pandas().volume.sum()
     assert weekly.timestamp.nunique() in (20, 21)
     assert "already drawn" in refusal("stream", daily_dataset.folder, "--volatility", 2)
 
@@ -135,7 +139,7 @@ def test_a_dataset_and_its_model_stream_the_same_bars(daily_dataset, model_folde
 def test_a_stream_stops_cleanly_when_its_reader_does(model_folder):
     endless = command("stream", model_folder, "--scenarios", 10**9, "--bars", 1000)
     with subprocess.Popen(endless, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert len(pa.ipc.open_stream(process.stdout).read_next_batch()) == 32_000
+        assert len(pa.ipc.open_stream(process.stdout).read_next_batch()) == BLOCK * 4 * 1000
         process.stdout.close()
         assert (process.wait(timeout=120), process.stderr.read()) == (0, b"")
 

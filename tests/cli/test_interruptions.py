@@ -10,7 +10,7 @@ import pytest
 import synthgen
 from tests.commands import command, has_ended, refusal, snapshot, wait_for
 
-SCENARIOS, BARS, SHARD_ROWS = 240, 5000, 160_000
+SCENARIOS, BARS, SHARD_ROWS = 320, 2500, 160_000
 
 
 def arguments(model_folder, out, scenarios=SCENARIOS):
@@ -81,7 +81,7 @@ def test_when_a_write_fails_for_want_of_room_the_run_can_resume(daily_model, mod
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
-    assert "Make room" in refusal(*arguments(model_folder, tmp_path, 16), preexec_fn=limit_files)
+    assert "Make room" in refusal(*arguments(model_folder, tmp_path, 32), preexec_fn=limit_files)
     assert not snapshot(tmp_path, "bars/*") | snapshot(tmp_path, "manifest.json") | snapshot(tmp_path, "**/*.tmp")
-    daily_model.write(tmp_path, 16, BARS, workers=1, shard_rows=SHARD_ROWS)
-    assert synthgen.verify(tmp_path).scenarios == 16
+    daily_model.write(tmp_path, 32, BARS, workers=1, shard_rows=SHARD_ROWS)
+    assert synthgen.verify(tmp_path).scenarios == 32

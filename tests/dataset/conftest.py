@@ -13,5 +13,5 @@ def copy(daily_dataset, tmp_path):
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    """Tiles of 3,200 rows in this process, so that small jobs are split in time."""
-    monkeypatch.setattr(layout, "CHUNK_ROWS", 3200)
+    """Tiles of 6,400 rows in this process, so that small jobs are split in time."""
+    monkeypatch.setattr(layout, "CHUNK_ROWS", 6400)

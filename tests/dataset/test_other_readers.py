@@ -19,7 +19,7 @@ from synthgen.engines import open_engine
 @pytest.fixture(scope="module")
 def paged_dataset(daily_model, tmp_path_factory):
     """Five shards in folders of two, as a dataset of more than 10,000 shards is laid out."""
-    job, folder = Job.of(daily_model.fitted, 40, 50, shard_rows=1600), tmp_path_factory.mktemp("paged")
+    job, folder = Job.of(daily_model.fitted, 80, 50, shard_rows=3200), tmp_path_factory.mktemp("paged")
     write_dataset(replace(job, plan=replace(job.plan, page_shards=2)), folder, open_engine(workers=1))
     assert len(list((folder / "bars").iterdir())) == 3
     return verify(folder)

@@ -14,7 +14,7 @@ def usual_plan(scenarios, bars, symbols):
 @st.composite
 def plans(draw):
     scenarios, bars, symbols, chunk = (draw(st.integers(1, most)) for most in (70, 60, 5, 25))
-    shard_rows = BLOCK * symbols * chunk + draw(st.integers(0, 3000))
+    shard_rows = BLOCK * symbols * chunk + draw(st.integers(0, 6000))
     return Plan(scenarios, bars, symbols, BLOCK, chunk, shard_rows, page_shards=draw(st.integers(1, 12)))
 
 
@@ -37,11 +37,11 @@ def test_tiles_fill_the_shards_in_order_with_no_gap(plan):
 
 @pytest.mark.parametrize("shape", [(256, 16_000, 24), (440, 4576, 50), (100_000, 252, 5)])
 def test_ordinary_jobs_have_many_tasks(shape):
-    assert 32 <= usual_plan(*shape).tasks <= 1024
+    assert 16 <= usual_plan(*shape).tasks <= 1024
 
 
 def test_long_scenarios_are_split_in_time():
-    plan = usual_plan(8, 1_000_000, 24)
+    plan = usual_plan(BLOCK, 1_000_000, 24)
     assert plan.tasks == 1
     assert SHARD_ROWS / 2 < plan.rows_in(0) <= SHARD_ROWS
 
@@ -61,4 +61,4 @@ def test_impossible_sizes_are_refused(shape):
 
 def test_shards_smaller_than_a_tile_are_refused():
     with pytest.raises(SynthgenError, match="at least 320"):
-        Plan(8, 10, 4, BLOCK, 100, shard_rows=319)
+        Plan(8, 10, 4, 8, 100, shard_rows=319)

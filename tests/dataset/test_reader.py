@@ -4,10 +4,10 @@ import pytest
 from synthgen import Dataset, SynthgenError
 
 
-@pytest.mark.parametrize(("bars", "shard_rows"), [(550, 7000), (550, 100_000), (30, 2000)])
-@pytest.mark.parametrize(("scenarios", "first"), [([17, 3, 4], 130), ([9], 1), (range(19), None)])
+@pytest.mark.parametrize(("bars", "shard_rows"), [(550, 14_000), (550, 100_000), (30, 4000)])
+@pytest.mark.parametrize(("scenarios", "first"), [([33, 3, 4], 130), ([17], 1), (range(35), None)])
 def test_reading_gives_the_chosen_rows(daily_model, tmp_path, small_tiles, bars, shard_rows, scenarios, first):
-    dataset = daily_model.write(tmp_path, 19, bars, 1, workers=1, shard_rows=shard_rows)
+    dataset = daily_model.write(tmp_path, 35, bars, 1, workers=1, shard_rows=shard_rows)
     everything = pd.read_parquet(tmp_path / "bars").sort_values(["scenario", "symbol", "timestamp"])
     expected = everything[everything.scenario.isin(scenarios)].groupby(["scenario", "symbol"]).head(first or bars)
     pd.testing.assert_frame_equal(dataset.read(scenarios, first).to_pandas(), expected.reset_index(drop=True))
@@ -16,15 +16,15 @@ def test_reading_gives_the_chosen_rows(daily_model, tmp_path, small_tiles, bars,
 def test_only_the_shards_needed_are_opened_and_those_are_checked(daily_model, copy):
     (copy / "bars/part-00000.parquet").write_bytes((copy / "bars/part-00001.parquet").read_bytes())
     dataset = Dataset.open(copy)
-    assert len(dataset.read([8, 19], 10)) == 2 * 4 * 10
+    assert len(dataset.read([16, 39], 10)) == 2 * 4 * 10
     assert dataset.graph == daily_model.graph
     with pytest.raises(SynthgenError, match=r"part-00000\.parquet has changed"):
         dataset.read([0])
 
 
-@pytest.mark.parametrize("scenarios", [[20], [-1], [], range(21)])
+@pytest.mark.parametrize("scenarios", [[40], [-1], [], range(41)])
 def test_scenarios_that_are_not_there_are_refused(daily_dataset, scenarios):
-    with pytest.raises(SynthgenError, match="0 to 19"):
+    with pytest.raises(SynthgenError, match="0 to 39"):
         daily_dataset.batches(scenarios)
 
 

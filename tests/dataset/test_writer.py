@@ -16,7 +16,7 @@ SHARD = "bars/part-00001.parquet"
 
 def write_again(model, folder, **changes):
     return model.write(
-        folder, **{"scenarios": 20, "bars": 300, "seed": 1, "workers": 1, "shard_rows": 10_000} | changes
+        folder, **{"scenarios": 40, "bars": 300, "seed": 1, "workers": 1, "shard_rows": 20_000} | changes
     )
 
 
@@ -49,7 +49,7 @@ DAMAGES = {
 def test_the_manifest_describes_the_dataset(daily_model, daily_dataset):
     manifest = json.loads((daily_dataset.folder / "manifest.json").read_text())
     shards = snapshot(daily_dataset.folder / "bars")
-    assert (manifest["rows"], manifest["seed"], manifest["model_digest"]) == (24_000, 1, daily_model.fitted.digest)
+    assert (manifest["rows"], manifest["seed"], manifest["model_digest"]) == (48_000, 1, daily_model.fitted.digest)
     assert (manifest["shards"], manifest["bytes"]) == (3, sum(map(len, shards.values())))
     assert manifest["energy"]["kwh"] > 0
     assert 0 < manifest["energy"]["attributed_share"] <= 1
@@ -102,7 +102,7 @@ def test_reports_and_logs_lie_outside_the_cover(copy):
     (copy / "reports/mine.html").write_text("mine")
     shutil.rmtree(copy / "logs")
     shutil.rmtree(copy / "receipts")
-    assert synthgen.verify(copy).scenarios == 20
+    assert synthgen.verify(copy).scenarios == 40
 
 
 def test_another_format_is_refused(daily_dataset, copy):
@@ -116,7 +116,7 @@ def test_another_format_is_refused(daily_dataset, copy):
     ("change", "cause"),
     [
         ({"seed": 2}, "seed is 1 there and 2 here"),
-        ({"scenarios": 21}, "scenarios is 20"),
+        ({"scenarios": 41}, "scenarios is 40"),
         ({"bars": 299}, "bars is 300"),
         ({"controls": Controls(volatility=2)}, "volatility"),
         ({}, "model"),
@@ -143,7 +143,7 @@ def test_a_folder_of_other_files_is_left_alone(daily_model, tmp_path, name):
 
 
 def test_a_second_run_at_the_same_time_is_refused(daily_model, tmp_path):
-    job = Job.of(daily_model.fitted, 20, 300, 1, shard_rows=10_000)
+    job = Job.of(daily_model.fitted, 40, 300, 1, shard_rows=20_000)
     with claim(tmp_path, job), pytest.raises(SynthgenError, match="Another run is writing"):
         write_again(daily_model, tmp_path)
 
@@ -158,13 +158,13 @@ def test_an_impossible_run_is_refused_before_it_writes(daily_model, tmp_path, sc
 
 
 def test_a_lost_part_of_a_long_scenario_is_made_again_alone(daily_model, tmp_path, small_tiles):
-    dataset = daily_model.write(tmp_path, 10, 550, 1, workers=1, shard_rows=7000)
+    dataset = daily_model.write(tmp_path, 18, 550, 1, workers=1, shard_rows=14_000)
     whole, lost = snapshot(tmp_path / "bars"), tmp_path / SHARD
     assert dataset.plan.parts == 3
     lost.unlink()
     others = stamps(tmp_path / "bars")
 
-    daily_model.write(tmp_path, 10, 550, 1, workers=1, shard_rows=7000)
+    daily_model.write(tmp_path, 18, 550, 1, workers=1, shard_rows=14_000)
 
     assert snapshot(tmp_path / "bars") == whole
     assert stamps(tmp_path / "bars").items() > others.items()
