@@ -37,7 +37,7 @@ STYLE: Any = {
 
 
 def chart(
-    width: float = 3.7, height: float = 2.3, left: float = 0.58, bottom: float = 0.42
+    width: float = 3.7, height: float = 2.3, left: float = 0.66, bottom: float = 0.42
 ) -> Callable[[Callable[Concatenate[Axes, ...], None]], Callable[..., str]]:
     """Turn a function that draws on axes into one that returns an SVG data URI. Sizes and margins are in inches."""
 

@@ -33,7 +33,7 @@ def fact(axes: Axes, comparison: Comparison) -> None:
     axes.set(xlabel=comparison.fact.axis, ylabel=comparison.fact.unit, xlim=(-0.4, len(x) - 0.6))
     if comparison.fact.axis == "quantile" and real.all():  # on their own scale, two quantile curves look alike
         labels = [f"{label}\n{value:.2f}".removesuffix("nan") for label, value in zip(labels, real, strict=True)]
-        synthetic, low, high, band, real = (y / real for y in (synthetic, low, high, band, real))
+        synthetic, low, high, band, real = (y / real for y in (synthetic, low, high, band * np.sign(real), real))
         axes.set(xlabel="", ylabel="multiple of history's value")
     axes.fill_between(x, real - band, real + band, color=REAL, alpha=0.14, linewidth=0)
     axes.vlines(x, low, high, SYNTHETIC, linewidth=0.9)

@@ -39,7 +39,7 @@ def candles(axes: Axes, history: History, column: int, latest: bool) -> None:
         axes.vlines(x, floor, floor + 0.24 * span * volume / volume.max(), FAINT, linewidth=2.4)
         ticks = np.array(MaxNLocator(6, steps=(1, 2, 5, 10)).tick_values(low.min(), high.max()))
         axes.set(yticks=ticks[ticks >= low.min()], ylim=(floor, high.max() + 0.04 * span))
-    marks = [len(bars) // 6, len(bars) * 5 // 6]
+    marks = [len(bars) // 5, len(bars) * 4 // 5]
     axes.set_xticks(marks, [stamp(history, bars[k]) for k in marks])
     axes.yaxis.set_major_formatter(PRICE)
 
