@@ -7,7 +7,6 @@ factor loadings are corrected directly.
 import itertools
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,17 +16,19 @@ from synthgen.models import factors
 from synthgen.models.gains import GAINS, adjusted
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.quoting import find_quotes
-from synthgen.models.standard import Bars
-from synthgen.models.statistics import Sample, character, measure
+from synthgen.models.sample import Sample
+from synthgen.models.standard import Bars, take_symbols
+from synthgen.models.statistics import character, measure
 from synthgen.models.trials import Trials
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP
 
 Report = Callable[[int, int], None]
 PARTS = 8  # of history, whose spread gives each statistic's standard error
-ROUNDS = 4
+ROUNDS = 3
 MOST_SYMBOLS = 64  # a larger market's gains are found on a sample of its symbols
 # Symbols times bars in one scenario: to find a gain's effect, to judge a step, and to mend a large market's scales.
-PROBE_ROWS, JUDGED_ROWS, MENDED_ROWS = 80_000, 400_000, 3_000_000
+PROBE_ROWS, JUDGED_ROWS, MENDED_ROWS = 120_000, 400_000, 3_000_000
+CLOSING_ROWS = 1_500_000  # the last round sees more scenarios, since one crisis more or less moves every statistic
 PROBE = 0.5
 PRIOR = 0.03  # what a gain of 1 costs, against a group of statistics that is one standard error out
 WIDEST_SPREAD = 0.2  # of a symbol's log volatility between scenarios, before it counts as an error
@@ -36,7 +37,7 @@ import os
 DEBUG = os.environ.get("DEBUG")
 
 
-def _look(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def look(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(measure(sample)), np.log(sample.volatility[:, 0])
 
 
@@ -49,7 +50,9 @@ class Misfit:
         parts = [measure(part) for part in trials.real(PARTS)]
         noise = [np.std(group, 0, ddof=1) / len(parts) ** 0.5 for group in zip(*parts, strict=True)]
         self.truth = np.concatenate(groups)
-        self.noise = np.concatenate([np.maximum(x, 0.2 * np.median(x)) for x in noise]) + 1e-3 * np.abs(self.truth) + 1e-4
+        self.noise = (
+            np.concatenate([np.maximum(x, 0.2 * np.median(x)) for x in noise]) + 1e-3 * np.abs(self.truth) + 1e-4
+        )
         self.sizes = np.array([*map(len, groups), 1])
 
     def errors(self, seen: list[tuple[np.ndarray, np.ndarray]], middle: Callable = np.mean) -> np.ndarray:
@@ -105,47 +108,62 @@ def _tune(
 ) -> tuple[NeuralDynamics, np.ndarray]:
     trials, brief = Trials(history, bars, JUDGED_ROWS, find_quotes(history, bars)), Trials(history, bars, PROBE_ROWS)
     misfit, gains, damping, rounds = Misfit(trials), np.zeros(len(GAINS)), 0.3, int(ROUNDS * effort)
-    probes = int(np.clip(PROBE_ROWS // brief.frame.present.size, 1, 2))
-    judged = int(np.clip(JUDGED_ROWS // trials.frame.present.size, 1, 3)) * 2 if rounds else 1
-    portrait, unused = _portrait(*trials.real()), itertools.count(judged)
+    portrait, unused, slopes = _portrait(*trials.real()), itertools.count(), np.zeros(0)
+
+    def fresh(rows: int, of: Trials, fewest: int, most: int) -> list[int]:
+        """Blocks not yet run, of about that many rows a lane; in pairs, for two cores."""
+        count = int(np.clip(rows // of.frame.present.size // 2 * 2, fewest, most))
+        return [*itertools.islice(unused, count if rounds else 1)]
 
     def run(dynamics: NeuralDynamics, look: Callable, blocks: Iterable[int]) -> list:
         return [seen for block in pool.map(partial(trials.block, dynamics, look), blocks) for seen in block]
 
     def mended(dynamics: NeuralDynamics, gains: np.ndarray, last: bool) -> NeuralDynamics:
         """Until the last time, the market-wide part of the error is left to the gains."""
-        seen = zip(*run(_adjusted(dynamics, gains), _portrait, itertools.islice(unused, judged)), strict=True)
+        blocks = fresh(CLOSING_ROWS if last else JUDGED_ROWS, trials, 2, 12)
+        seen = zip(*run(_adjusted(dynamics, gains), _portrait, blocks), strict=True)
         sizes, correlations = (real - _middle(np.array(x), 0) for real, x in zip(portrait, seen, strict=True))
         relative = not (last and trials.whole)
         return _recorrelated(_rescaled(dynamics, sizes, relative), correlations, relative)
 
     def probe(blocks: list[int], gains: np.ndarray) -> np.ndarray:
         nudged = _adjusted(dynamics, gains)
-        return misfit.errors([seen for block in blocks for seen in brief.block(nudged, _look, block)])
+        return misfit.errors([seen for block in blocks for seen in brief.block(nudged, look, block)])
 
-    def judge(gains: np.ndarray) -> tuple[float, np.ndarray]:
-        errors = misfit.errors(run(_adjusted(dynamics, gains), _look, range(judged)), _middle)
-        if DEBUG: print(round(misfit.cost(errors, gains),1), misfit.by_group(errors).mean().round(2), *misfit.by_group(errors).round(1), round(errors[-1],1), flush=True)
+    def judge(blocks: list[int], gains: np.ndarray) -> tuple[float, np.ndarray]:
+        errors = misfit.errors(run(_adjusted(dynamics, gains), look, blocks), _middle)
+        if DEBUG:
+            print(
+                round(misfit.cost(errors, gains), 1),
+                misfit.by_group(errors).mean().round(2),
+                *misfit.by_group(errors).round(1),
+                round(errors[-1], 1),
+                flush=True,
+            )
         return misfit.cost(errors, gains), errors
 
     for done in range(rounds):
         report(done, rounds + 1)
-        if done % 2 == 0:
-            dynamics = mended(dynamics, gains, last=False)
-            cost, errors = judge(gains)
-        nudges = PROBE * (-1) ** done * np.eye(len(gains))
-        base, *nudged = pool.map(partial(probe, [*itertools.islice(unused, probes)]), [gains, *(gains + nudges)])
-        slopes = (np.array(nudged) - base).T / np.diag(nudges)
-        for _ in range(2):
+        closing = done == rounds - 1
+        dynamics, nudges = mended(dynamics, gains, last=False), PROBE * (-1) ** done * np.eye(len(gains))
+        base, *nudged = pool.map(partial(probe, fresh(PROBE_ROWS, brief, 1, 2)), [gains, *(gains + nudges)])
+        found = (np.array(nudged) - base).T / np.diag(nudges)
+        slopes = (slopes + found) / 2 if done > 1 else found
+        blocks = fresh(CLOSING_ROWS, trials, 4, 12) if closing else fresh(JUDGED_ROWS, trials, 2, 4)
+        cost, errors = judge(blocks, gains)
+        for _ in range(2 if done else 3):
             change = misfit.step(errors, slopes, gains, damping)
-            new_cost, new_errors = judge(gains + change)
+            new_cost, new_errors = judge(blocks, gains + change)
             # Broyden's update: the step just tried tells the true slope along it.
             slopes += np.outer(new_errors - errors - slopes @ change, change) / (change @ change + 1e-9)
             if new_cost < cost:
                 gains, cost, errors, damping = gains + change, new_cost, new_errors, damping / 1.5
             else:
                 damping *= 5
-    if DEBUG: print(gains.round(1))
+    if DEBUG:
+        print(gains.round(1))
+    if os.environ.get("RAW"):
+        return dynamics, gains
     dynamics = mended(_adjusted(dynamics, gains), 0 * gains, last=True)
     report(rounds + 1, rounds + 1)
     return dynamics, gains
@@ -172,12 +190,6 @@ def _recorrelated(dynamics: NeuralDynamics, errors: np.ndarray, relative: bool) 
     shocks, errors = dynamics.process.ordinary, errors - relative * errors.mean()
     loadings = shocks.loadings.copy()
     for f in GAP, BODY:
-        loadings[:, f] = factors.refine(loadings[:, f], loadings[:, f] @ loadings[:, f].T + errors)
+        shared = min(np.square(loadings[:, f]).sum() / (np.square(loadings[:, BODY]).sum() + 1e-9), 1)
+        loadings[:, f] = factors.refine(loadings[:, f], loadings[:, f] @ loadings[:, f].T + shared * errors)
     return dynamics._replace(process=dynamics.process._replace(ordinary=shocks._replace(loadings=loadings)))
-
-
-def take_symbols(history: History, symbols: np.ndarray) -> History:
-    prices = {name: getattr(history, name)[:, symbols] for name in ("open", "high", "low", "close")}
-    channels = {name: values[:, symbols] for name, values in history.channels.items()}
-    names = tuple(history.symbols[i] for i in symbols)
-    return replace(history, symbols=names, channels=channels, ticks=history.ticks[symbols], **prices)

@@ -6,6 +6,7 @@ from scipy import linalg
 from synthgen.models.neural import bounded
 
 MOST_FACTORS = 12
+THRIFT = 0.04  # a cost on loadings, so that no factor is spent on one symbol's own shocks
 
 
 def correlation(x: np.ndarray) -> np.ndarray:
@@ -21,18 +22,18 @@ def find_loadings(target: np.ndarray, rank: int) -> np.ndarray:
     count = len(target)
     reduced = target - np.diag(np.diag(target))
     values, vectors = linalg.eigh(reduced + np.diag(np.abs(reduced).max(1)), subset_by_index=(count - rank, count - 1))
-    loadings = refine(vectors * np.sqrt(values.clip(1e-6)), reduced)
+    loadings = refine(vectors * np.sqrt(values.clip(1e-6)), reduced, THRIFT)
     left, strengths, _ = np.linalg.svd(loadings, full_matrices=False)
     return bounded(left * strengths * np.where(left.sum(0) < 0, -1, 1))
 
 
-def refine(loadings: np.ndarray, target: np.ndarray, rounds: int = 20) -> np.ndarray:
+def refine(loadings: np.ndarray, target: np.ndarray, thrift: float = 0) -> np.ndarray:
     """Damped least squares toward `target`, which keeps the factors' identity."""
-    for _ in range(rounds):
+    for _ in range(30):
         missing = target - loadings @ loadings.T
         np.fill_diagonal(missing, 0)
         gram = loadings.T @ loadings + 0.1 * np.eye(loadings.shape[1])
-        loadings = bounded(loadings + 0.5 * missing @ loadings @ np.linalg.inv(gram))
+        loadings = bounded(loadings + 0.5 * (missing @ loadings - thrift * loadings) @ np.linalg.inv(gram))
     return loadings
 
 

@@ -16,6 +16,7 @@ from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
 from synthgen.models.neural import NeuralDynamics
+from synthgen.sampling.events import EventDynamics
 from synthgen.sampling.pricing import Quotes
 from synthgen.sampling.sampler import Growth, Sampler
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 FORMAT, FORMAT_VERSION = "synthgen-model", 1
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
-KINDS: dict[str, type] = {"gnn-lstm": NeuralDynamics, "gan": NeuralDynamics}
+KINDS: dict[str, type] = {"gnn-lstm": NeuralDynamics, "gan": NeuralDynamics, "hawkes": EventDynamics}
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from synthgen.models.neural import bounded
 from synthgen.sampling import parameters as at
-from synthgen.sampling.parameters import BODY, CHANNEL, DECAYS, GAP, SPLIT, WICKS, Process, Shocks
+from synthgen.sampling.parameters import BODY, CHANNEL, DECAYS, GAP, KNOT_SOFTNESS, KNOTS, SPLIT, WICKS, Process, Shocks
 
 Gain = Callable[[Process, float], None]  # changes a copy of the process in place
 SLOWEST, SLOW, MIDDLE, FAST, LAST = range(len(DECAYS))
@@ -45,9 +45,21 @@ def _bend(x: np.ndarray, tail: float, skew: float) -> np.ndarray:
 
 
 def _shape(field: int, tail: float, skew: float, shocks: Shocks, gain: float) -> None:
-    shocks.quantiles[:, field] = _bend(shocks.quantiles[:, field], tail * gain, skew * gain)
-    if field <= BODY:
-        shocks.stillness[:, field] = _bend(shocks.stillness[:, field], tail * gain, 0)
+    """Bend a field's maps. A gap or body keeps its mean, or the drift would feed back into volatility."""
+    maps = shocks.quantiles[:, field]
+    if field > BODY:
+        maps[:] = _bend(maps, tail * gain, 0)
+        return
+    still = maps.clip(-(stillness := shocks.stillness[:, field, None, None]), stillness)
+    bent = _bend(maps - still, tail * gain, skew * gain)
+    before, after, size = (_mean_over(shocks.own[..., field], x) for x in (maps - still, bent, np.abs(bent)))
+    maps[:] = still + bent - (after - before) / (size + 1e-9) * np.abs(bent)
+
+
+def _mean_over(draws: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    """Roughly the mean of each map, where combined shocks are like these (symbols, rows) draws."""
+    knots = np.rint((draws / (np.abs(draws) + KNOT_SOFTNESS) + 1) * (KNOTS / 2)).astype(int)
+    return np.take_along_axis(maps, knots[:, None], 2).mean(2, keepdims=True)
 
 
 def _market_shape(tail: float, skew: float, shocks: Shocks, gain: float) -> None:
@@ -96,6 +108,7 @@ GAINS: list[Gain] = [
     partial(_bias, at.MARKET_SHARE, 0.1),
     *(average(at.MARKET_SHARE, MARKET, at.RANGE, d, 0.2) for d in (SLOW, FAST)),
     average(at.MARKET_SHARE, MARKET, at.RETURN, MIDDLE, 0.5),
+    *(band(at.MARKET_SHARE, MARKET, at.OWN_SIZE, d, 0.2) for d in (SLOWEST, SLOW, MIDDLE, FAST)),
     partial(_bias, at.WICK_SCALE, 0.03),
     average(at.WICK_SCALE, OWN, at.RANGE, MIDDLE, 0.08),
     partial(_bias, at.GAP_SCALE, 0.08),
@@ -103,6 +116,7 @@ GAINS: list[Gain] = [
     *(band(at.EXPECTED, OWN, at.LEVEL, d, 0.07) for d in range(len(DECAYS))),
     *(band(at.EXPECTED, MARKET, at.LEVEL, d, 0.07) for d in (SLOW, FAST)),
     *(band(at.EXPECTED, OWN, at.RANGE, d, 0.05) for d in (SLOW, FAST)),
+    *(band(at.EXPECTED, MARKET, at.RANGE, d, 0.1) for d in (SLOWEST, MIDDLE)),
     partial(_bias, at.EXPECTED + 1, 0.08),
     on_shocks(_shape, BODY, 0.08, 0),
     on_shocks(_shape, BODY, 0, 0.08),
@@ -113,7 +127,7 @@ GAINS: list[Gain] = [
     on_shocks(_dispersion),
     on_shocks(_dispersion_link),
     *(on_shocks(_loading, fields) for fields in (GAP, WICKS, SPLIT, CHANNEL)),
-    on_shocks(_link, WICKS, -1),
+    on_shocks(_link, WICKS, -2),
     on_shocks(_link, CHANNEL, -1),
     on_shocks(_link, CHANNEL, WICKS),
 ]

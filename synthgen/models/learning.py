@@ -1,26 +1,25 @@
 """The stages that fit the neural market: likelihood, shocks, an adversary if asked for, and calibration."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
 from synthgen.models import likelihood
-from synthgen.models.calibration import calibrate
+from synthgen.models.adversary import sharpen
+from synthgen.models.calibration import MENDED_ROWS, calibrate
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.quantiles import centred
 from synthgen.models.replay import Replay
-from synthgen.models.seasons import mean_of
 from synthgen.models.shocks import fit_shocks, sample
 from synthgen.models.standard import Bars, fit_scales
-from synthgen.models.step import to_numpy
-from synthgen.sampling.parameters import BODY, GAP, MARKET_SHARE, Network, Process, Scales
+from synthgen.models.step import one_thread, to_numpy
+from synthgen.models.trials import Trials
+from synthgen.sampling.parameters import MARKET_SHARE, Network, Process, Scales
 from synthgen.sampling.sampler import Growth
 
 FEWEST_OPENINGS, MOST_THREADS = 5, 8
@@ -35,31 +34,27 @@ def learn(
     progress: Callable[[str, int, int], None],
     adversarial: bool,
 ) -> tuple[NeuralDynamics, Growth]:
-    with _seeded_threads(seed) as pool:
+    with (
+        ThreadPoolExecutor(min(torch.get_num_threads(), MOST_THREADS)) as pool,
+        one_thread(),
+        torch.random.fork_rng([]),
+    ):
+        torch.manual_seed(seed)
         rng, scales = np.random.default_rng(seed), fit_scales(bars, history)
         replay = Replay(bars, scales)
-        weights, _ = likelihood.train(replay, graph, effort, partial(progress, "training"))
+        weights, loading = likelihood.train(replay, graph, effort, partial(progress, "training"))
         dynamics, share = complete(likelihood.settle(weights.network(), replay), scales, replay, rng)
+        if adversarial:
+            network = sharpen(weights, loading, dynamics.process, replay, effort, partial(progress, "adversary"))
+            dynamics = NeuralDynamics(
+                dynamics.process._replace(network=to_numpy(network)), to_numpy(replay.run(network)[1])
+            )
         dynamics = calibrate(dynamics, history, bars, pool, effort, partial(progress, "calibration"))
         ordinary, moving = centred(dynamics.process.ordinary, sample(dynamics.process.ordinary, share, rng))
         opening, _ = centred(dynamics.process.opening, sample(dynamics.process.opening, share, rng))
     dynamics = dynamics._replace(process=dynamics.process._replace(ordinary=ordinary, opening=opening))
-    whole = bars.moves[..., GAP] + bars.moves[..., BODY]
-    return dynamics, Growth(mean_of(whole), mean_of(whole**2), moving)
-
-
-@contextmanager
-def _seeded_threads(seed: int) -> Iterator[Executor]:
-    """Trials share the cores. torch and BLAS keep to one each: their products are small, and their sums then
-    do not depend on the number of cores."""
-    threads = torch.get_num_threads()
-    with torch.random.fork_rng([]), ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool, threadpool_limits(1):
-        torch.manual_seed(seed)
-        torch.set_num_threads(1)
-        try:
-            yield pool
-        finally:
-            torch.set_num_threads(threads)
+    squares = Trials(history, bars, MENDED_ROWS).block(dynamics, lambda run: run.frame.mean(run.whole**2)[:, 0], 0)
+    return dynamics, Growth(bars.mean_return, np.mean(squares, 0, np.float64), moving)
 
 
 def complete(

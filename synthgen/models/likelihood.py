@@ -14,7 +14,10 @@ from synthgen.sampling import parameters as at
 from synthgen.sampling.parameters import BODY, CHANNEL, SPLIT, Network
 
 STEPS, ROWS_A_STEP, WINDOW, LEARNING_RATE = 400, 10_000, 48, 0.02
-FIELD_WEIGHTS = (0.5, 1.5, 3.0)  # gap, return and wicks: the less noisy a size, the more it says
+# One bar ahead, the slowest averages look all but permanent; running free, that would magnify every small bias.
+LONGEST_MEMORY = 0.9
+JOINT_WEIGHT = 2  # the other terms count the market's news once for every symbol
+FIELD_WEIGHTS = (0.5, 0.5, 3.0)  # gap, return and wicks: the less noisy a size, the more it says
 
 
 def loss(replay: Replay, times: Tensor, outputs: Tensor, loading: Tensor) -> Tensor:
@@ -26,22 +29,22 @@ def loss(replay: Replay, times: Tensor, outputs: Tensor, loading: Tensor) -> Ten
     present, logs = replay.present[times], log_scales(outputs, replay.opening[times])
     sizes = replay.sizes[times][..., :SPLIT].nan_to_num() + 0.02
     ratios = sizes * (-logs[..., :SPLIT]).exp()
-    prices = (logs[..., :SPLIT] + ratios.clamp(max=6) + 6 * (ratios / 6).clamp(min=1).log()) @ torch.tensor(FIELD_WEIGHTS)
+    prices = (logs[..., :SPLIT] + ratios.clamp(max=6) + 6 * (ratios / 6).clamp(min=1).log()) @ torch.tensor(
+        FIELD_WEIGHTS
+    )
 
     levels = replay.standard[times][..., CHANNEL:]
     errors = (levels.nan_to_num() - outputs[..., at.EXPECTED :: 2]) * (-logs[..., CHANNEL:]).exp()
     channels = ((logs[..., CHANNEL:] + (0.25 + 4 * errors**2).sqrt()) * levels.isfinite()).sum(-1)
 
-    volatility = logs[..., BODY].detach().exp()
-    surprise = (replay.move[times].nan_to_num() - outputs[..., at.MEAN]) / volatility
-    mean = 2 * (4 + surprise**2).sqrt() / 1.3
-
-    score = 3 * torch.tanh(surprise.detach() / 3.6) * present
+    # Returns together: squashed to near-normal scores, which share one factor.
+    surprise = (replay.move[times].nan_to_num() - outputs[..., at.MEAN]) * (-logs[..., BODY]).exp() / 2.5
+    score, squashing = 2.3 * surprise.asinh() * present, logs[..., BODY] + surprise.square().log1p() / 2
     market = loading * outputs[..., at.MARKET_SHARE].exp() * present  # over the deviation of the rest
-    spread = (1 + market**2).sqrt()
-    explained = (market * score * spread).sum(-1) ** 2 / (1 + market.square().sum(-1))
-    copula = ((score * spread) ** 2 / 2 - spread.log()).sum(-1) + (market.square().sum(-1).log1p() - explained) / 2
-    return ((prices + channels + mean) * present).sum(-1) + copula
+    spread, crowd = (1 + market**2).sqrt(), market.square().sum(-1)
+    explained = (market * score * spread).sum(-1) ** 2 / (1 + crowd)
+    each = prices + channels + JOINT_WEIGHT * ((score * spread) ** 2 / 2 - spread.log() + squashing)
+    return (each * present).sum(-1) + JOINT_WEIGHT * (crowd.log1p() - explained) / 2
 
 
 def train(
@@ -63,7 +66,7 @@ def train(
     rows = replay.present[:bars].sum()
     for done in range(steps):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((done + 1) / 10, 2 * (1 - done / steps), 1)
-        times = STRIDE * torch.randint((bars - window) // STRIDE + 1, (windows,)) + torch.arange(window)[:, None]
+        times = replay.windows(window, windows, bars)
         blank = torch.zeros(windows, symbols, at.HIDDEN)
         outputs, _, _ = predict(weights.network(), describe(replay.averages(times)), blank, blank)
         fit = loss(replay, times, outputs, loading).sum() / (times.numel() * rows / bars)
@@ -77,7 +80,14 @@ def train(
 
 @torch.no_grad()
 def settle(network: Network, replay: Replay) -> Network:
-    """Centre the market's share, and hold every output to the range that it kept in history."""
+    """Ready the network to run free: shorten its longest memory, centre the market's share, and hold every output
+    to the range that it kept in history."""
+    slowest, kept = len(network.market_gates), torch.full((network.bias.shape[1],), LONGEST_MEMORY)
+    kept[at.MEAN] = 1
+    head, market_head = (
+        torch.cat([x[:, :slowest] * kept, x[:, slowest:]], 1) for x in (network.head, network.market_head)
+    )
+    network = network._replace(head=head, market_head=market_head)
     outputs = torch.where(replay.present[..., None], replay.run(network)[0], torch.nan)
     centre = torch.zeros_like(network.bias)
     centre[:, at.MARKET_SHARE] = outputs[..., at.MARKET_SHARE].nanmean(0)

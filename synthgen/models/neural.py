@@ -54,9 +54,13 @@ class NeuralDynamics(NamedTuple):
         source, target = place[network.edge_source], place[network.edge_target]
         kept = (source >= 0) & (target >= 0)
         network = rows(network, "reach", "embedding", "head", "market_head", "bias", "bounds")
-        network = network._replace(edge_source=source[kept], edge_target=target[kept], edge_logit=network.edge_logit[kept])
+        network = network._replace(
+            edge_source=source[kept], edge_target=target[kept], edge_logit=network.edge_logit[kept]
+        )
         scales = Scales(*(x.take(symbols, int(name.startswith("by_"))) for name, x in scales._asdict().items()))
-        return NeuralDynamics(Process(network, shocks_of(ordinary), shocks_of(opening), scales), rows(self.state, *State._fields))
+        return NeuralDynamics(
+            Process(network, shocks_of(ordinary), shocks_of(opening), scales), rows(self.state, *State._fields)
+        )
 
     def start(self) -> NeuralRun:
         return NeuralRun(self.process, self.state)

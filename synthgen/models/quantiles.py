@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from synthgen.models.seasons import mean_of
-from synthgen.models.surprise import BOUNDS, case_of, knot_place, reshape, reshape_field
+from synthgen.models.surprise import BOUNDS, case_of, knot_place, reshape, reshape_field, squash
 from synthgen.sampling.parameters import BODY, CASES, KNOTS, Shocks
 
 FEWEST_VALUES = 24  # a case with fewer of a symbol's own is made up from all symbols'
@@ -20,7 +20,7 @@ def fit_quantiles(shocks: Shocks, observed: np.ndarray, combined: torch.Tensor) 
         known = np.isfinite(values)
         cases = np.where(known, case_of(real, f).expand(values.T.shape).numpy().T, -1)
         pooled = [_spread_of(values[cases == case], values[known]) for case in range(CASES)]
-        cells = (case_of(drawn, f) * KNOTS + knot_place(combined[..., f]).long()).numpy().T
+        cells = (case_of(drawn, f) * KNOTS + knot_place(squash(combined[..., f])).long()).numpy().T
         for i, cell in enumerate(cells):
             counts = np.bincount(cell, minlength=CASES * KNOTS).reshape(CASES, KNOTS)
             below = np.pad(counts + counts.sum(0) / len(cell), ((0, 0), (1, 0))).cumsum(1)

@@ -1,13 +1,14 @@
 """History as the network sees it: signals, targets, and the state before any bar."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 import torch
 from torch import Tensor
 
 from synthgen.models.network import describe, observe, predict
-from synthgen.models.standard import Bars, units
-from synthgen.models.step import log_scales, signals_of
+from synthgen.models.standard import Bars
+from synthgen.models.step import hedged, log_scales, signals_of
 from synthgen.sampling import parameters as at
 from synthgen.sampling.parameters import BODY, CHANNEL, LOWER, SPLIT, UPPER, WICKS, Network, Scales, State
 
@@ -15,41 +16,48 @@ STRIDE = 16  # bars between stored states
 ROWS_AT_ONCE = 1 << 17
 
 
+def _filled(signals: Tensor) -> Tensor:
+    """A missing bar is taken to be as unusual as the rest of the market's, with no return."""
+    usual = signals.nanmean(0).nan_to_num()
+    stand_in = usual + (signals - usual).nanmean(1, keepdim=True).nan_to_num()
+    stand_in[..., : at.SIZES].clamp_(min=0)
+    stand_in[..., at.RETURN : at.RETURN + 1] = 0
+    return torch.where(signals.isnan(), stand_in, signals)
+
+
+def _averages(signals: Tensor) -> Iterator[Tensor]:
+    """Before each bar, and after the last."""
+    return accumulate(signals, observe, initial=signals.mean(0)[:, None].repeat(1, len(at.DECAYS), 1))
+
+
 class Replay:
     """Tensors are (bars, symbols, ...). Targets are NaN where a bar is missing; signals never are."""
 
     def __init__(self, bars: Bars, scales: Scales) -> None:
-        self.unit = torch.from_numpy(units(scales, bars.clock))
+        self.unit = torch.from_numpy(scales.units(bars.clock))
         self.opening = torch.from_numpy(bars.clock.kind == 1)[:, None]
         self.present = torch.from_numpy(bars.present)
+        self.rows = int(self.present.sum())
         self.sizes = torch.from_numpy(bars.sizes()) / self.unit
         self.standard = torch.from_numpy(bars.moves) / self.unit
         self.standard[..., CHANNEL:] = self.sizes[..., CHANNEL:].log() / torch.from_numpy(scales.swing)
         self.move = torch.from_numpy(bars.returns) / self.unit[..., BODY]
-        signals = signals_of(torch.from_numpy(scales.beta), self.standard, self.move, self.opening)
-        usual = signals.nanmean(0).nan_to_num()
-        # A missing bar is taken to be as unusual as the rest of the market's, with no return.
-        stand_in = usual + (signals - usual).nanmean(1, keepdim=True).nan_to_num()
-        stand_in[..., : at.SIZES].clamp_(min=0)
-        stand_in[..., at.RETURN] = 0
-        self.signals = torch.where(signals.isnan(), stand_in, signals)
-
-        averages, stored = usual[:, None].repeat(1, len(at.DECAYS), 1), []
-        for t, bar in enumerate(self.signals):
-            if t % STRIDE == 0:
-                stored.append(averages)
-            averages = observe(averages, bar)
-        self.stored, self.last_averages = torch.stack(stored), averages
+        signals = signals_of(self.standard, self.move, self.opening)
+        usual_sizes = torch.stack([before[:, at.USUAL, 0] for before in _averages(_filled(signals[..., :1]))])
+        self.signals = _filled(hedged(signals, usual_sizes[:-1], torch.from_numpy(scales.beta)))
+        kept = (x for t, x in enumerate(_averages(self.signals)) if t % STRIDE == 0 or t == len(self))
+        self.stored = torch.stack([*kept])
 
     def __len__(self) -> int:
         return len(self.signals)
 
+    def windows(self, length: int, count: int, stop: int) -> Tensor:
+        """(length, count): the times of random stretches that end before `stop`."""
+        return STRIDE * torch.randint((stop - length) // STRIDE + 1, (count,)) + torch.arange(length)[:, None]
+
     def averages(self, times: Tensor) -> Tensor:
         """The averages before each of `times`, (bars, windows): runs that start at multiples of STRIDE."""
-        averages = [self.stored[times[0] // STRIDE]]
-        for signals in self.signals[times[:-1]]:
-            averages.append(observe(averages[-1], signals))
-        return torch.stack(averages)
+        return torch.stack([*accumulate(self.signals[times[:-1]], observe, initial=self.stored[times[0] // STRIDE])])
 
     @torch.no_grad()
     def run(self, network: Network) -> tuple[Tensor, State]:
@@ -59,7 +67,7 @@ class Replay:
         for features in self._features():
             output, hidden, cell = predict(network, features, hidden, cell)
             outputs.append(output[:, 0])
-        return torch.cat(outputs), State(self.last_averages, hidden[0], cell[0])
+        return torch.cat(outputs), State(self.stored[-1], hidden[0], cell[0])
 
     def _features(self) -> Iterator[Tensor]:
         starts = torch.arange(0, len(self), STRIDE)

@@ -1,7 +1,9 @@
-"""Time-of-day and weekday profiles, kept only as far as they stand out from their own noise."""
+"""Daily, weekly, monthly and yearly profiles, kept only as far as they stand out from their own noise."""
 
 import numpy as np
 from scipy import ndimage, sparse
+
+FEWEST_CYCLES = 3  # days, weeks, months or years
 
 
 def mean_of(x: np.ndarray, axis: int = 0, default: float | np.ndarray = 0.0) -> np.ndarray:
@@ -10,34 +12,34 @@ def mean_of(x: np.ndarray, axis: int = 0, default: float | np.ndarray = 0.0) -> 
     return np.where(count > 0, np.nansum(x, axis, np.float64) / np.maximum(count, 1), default)
 
 
+def standardised(x: np.ndarray) -> np.ndarray:
+    x = x - mean_of(x)
+    return x / np.sqrt(mean_of(x**2) + 1e-12)
+
+
 def local_mean(x: np.ndarray, bars: int) -> np.ndarray:
     total, count = (ndimage.uniform_filter1d(y, bars, 0) for y in (np.nan_to_num(x), np.isfinite(x).astype(x.dtype)))
     return total / np.maximum(count, 1e-6)
 
 
-def _group_means(x: np.ndarray, groups: np.ndarray, count: int, ratios: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's mean (its log, for ratios) and that mean's variance, as (groups, columns)."""
-    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (count, len(groups)))
-    sizes = members @ np.isfinite(x)
-    means = (members @ np.nan_to_num(x) + ratios) / (sizes + 1)
-    if ratios:
-        return np.log(means), mean_of((x / means[groups] - 1) ** 2) / (sizes + 0.01) + 1e-12
-    return means, mean_of((x - means[groups]) ** 2) / (sizes + 0.01) + 1e-12
+def _halves(x: np.ndarray, groups: np.ndarray, count: int, ratios: bool) -> np.ndarray:
+    """(2, groups, columns): each group's mean (its log, for ratios) over the odd cycles and over the even ones."""
+    cells = np.cumsum(np.diff(groups, prepend=0) < -count / 2) % 2 * count + groups
+    members = sparse.csr_array((np.ones(len(cells)), (cells, np.arange(len(cells)))), (2 * count, len(cells)))
+    means = (members @ np.nan_to_num(x) + 0.2 * ratios) / (members @ np.isfinite(x) + 0.2)
+    return (np.log(means) if ratios else means).reshape(2, count, -1)
 
 
-def _denoise(means: np.ndarray, noise: np.ndarray, width: float) -> np.ndarray:
-    """A smooth curve and the spikes on it, each shrunk by the share of it that is noise."""
-    curve, rest = np.zeros_like(means), means
-    for scale in (width, 0) if width >= 1 else (0,):
-        part, variance = rest, noise
-        if scale:
-            weights = ndimage.gaussian_filter1d(1 / noise, scale, 0)
-            part, variance = ndimage.gaussian_filter1d(rest / noise, scale, 0) / weights, 0.3 / scale / weights
-        score = part**2 / variance
-        overall, spike = 1 - 1 / np.maximum(score.mean(0), 1), 1 - 6 / np.maximum(score, 6)
-        curve = curve + part * np.maximum(np.minimum(overall, 1 - 1 / np.maximum(score, 1)), spike)
-        rest = means - curve
-    return curve
+def _denoise(halves: np.ndarray, width: float) -> np.ndarray:
+    """A smooth curve and the detail on it, each shrunk by how far the two halves disagree."""
+    smooth = ndimage.gaussian_filter1d(halves, width, 1) if width >= 1 else 0 * halves
+    profile = np.zeros(halves.shape[1:])
+    for odd, even in smooth, halves - smooth:
+        mean, noise = (odd + even) / 2, ((odd - even) / 2) ** 2 + 1e-12
+        overall = 1 - 1.3 * noise.sum(0) / np.maximum(np.square(mean).sum(0), 1.3 * noise.sum(0))
+        score = mean**2 / np.maximum(noise, noise.mean(0))
+        profile += mean * np.maximum(overall, 1 - 8 / np.maximum(score, 8))  # a clear spike stands on its own
+    return profile
 
 
 def log_profile(x: np.ndarray, groups: np.ndarray, count: int, ratios: bool) -> np.ndarray:
@@ -45,10 +47,11 @@ def log_profile(x: np.ndarray, groups: np.ndarray, count: int, ratios: bool) -> 
 
     `x` is (bars, symbols), of ratios around 1 or of logs around 0.
     """
-    if count == 1:
-        return np.zeros((1, x.shape[1]))
-    means, noise = _group_means(x, groups, count, ratios)
-    market = _denoise(*_group_means(mean_of(x, 1, np.nan)[:, None], groups, count, ratios), count / 50)
-    evidence = (market * (means - market) / noise).sum(0)
-    shared = market * (1 + evidence / ((market**2 / noise).sum(0) + 1 / 0.3**2))
-    return shared + _denoise(means - shared, noise, count / 25)
+    if np.sum(np.diff(groups) < -count / 2) < FEWEST_CYCLES:
+        return np.zeros((count, x.shape[1]))
+    market = _denoise(_halves(mean_of(x, 1, np.nan)[:, None], groups, count, ratios), count / 70)
+    rest = _halves(x, groups, count, ratios) - market
+    rest -= rest.mean(1, keepdims=True)
+    noise = np.mean(((rest[0] - rest[1]) / 2) ** 2, 0) + 1e-12
+    extra = market * (market * rest.mean(0)).sum(0) / (np.square(market).sum() + noise / 0.3**2)
+    return market + extra + _denoise(rest - extra, count / 50)

@@ -4,19 +4,14 @@ import numpy as np
 import torch
 
 from synthgen.models import factors
-from synthgen.models.quantiles import fit_quantiles
-from synthgen.models.seasons import mean_of
+from synthgen.models.quantiles import centred, fit_quantiles
+from synthgen.models.seasons import mean_of, standardised
 from synthgen.models.step import to_torch
-from synthgen.models.surprise import combine, log_size
-from synthgen.sampling.parameters import BODY, CASES, KNOTS, OWN_ROW, WICKS, Shocks
+from synthgen.models.surprise import combine, log_sizes
+from synthgen.sampling.parameters import BODY, CASES, CHANNEL, KNOTS, OWN_ROW, WICKS, Shocks
 
 MOST_COMMON_ROWS, MOST_OWN_ROWS, FEWEST_OWN_ROWS = 20_000, 4096, 200
 SIZE_FACTORS = 4  # for wicks and channels, whose factors keep their signs
-
-
-def standardised(x: np.ndarray) -> np.ndarray:
-    x = x - mean_of(x)
-    return x / np.sqrt(mean_of(x**2) + 1e-12)
 
 
 def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) -> Shocks:
@@ -34,7 +29,7 @@ def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) 
         used, target = rank if f <= BODY else min(rank, SIZE_FACTORS), factors.correlation(own[..., f].clip(-8, 8))
         loadings[:, f, :used] = found = factors.find_loadings(target, used)
         partner[:, f], kinship[:, f] = factors.find_partners(target, found, bars)
-        scores, rest = factors.factor_scores(own[..., f], found, np.exp(share * (f <= BODY)))
+        scores, rest = factors.factor_scores(own[..., f], found, np.exp(share * (f < CHANNEL)))
         dispersion = _dispersion(standardised(rest))
         common[:, f, :used] = factors.whiten(scores[common_rows])
         common[:, f, rank] = dispersion[common_rows] / np.sqrt(np.mean(dispersion[common_rows] ** 2))
@@ -46,8 +41,9 @@ def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) 
     parts = common, standardised(pool).swapaxes(0, 1), loadings, partner, kinship, links, unlinked
     parts += np.zeros((symbols, fields, CASES, KNOTS + 1)), np.zeros((symbols, BODY + 1))
     shocks = Shocks(*(np.ascontiguousarray(x, x.dtype if x is partner else np.float32) for x in parts))
-    fit_quantiles(shocks, values, sample(shocks, share, rng))
-    return shocks
+    combined = sample(shocks, share, rng)
+    fit_quantiles(shocks, values, combined)
+    return centred(shocks, combined)[0]
 
 
 def sample(shocks: Shocks, share: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
@@ -66,17 +62,17 @@ def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
 def _chain(latent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Regress each field on those before it, leaning on all symbols where one has few bars."""
     _, symbols, fields = latent.shape
-    latent[..., WICKS] = np.log(latent[..., WICKS] + 0.5)
+    latent[..., WICKS] = np.log(latent[..., WICKS] + 2)
     latent = standardised(latent).astype(np.float32)
-    causes = np.concatenate([latent, log_size(torch.from_numpy(latent[..., : BODY + 1])).numpy()], -1)
+    causes = np.concatenate([latent, log_sizes(*torch.from_numpy(latent[..., : BODY + 1]).unbind(-1)).numpy()], -1)
     means = mean_of(causes).astype(np.float32)
     causes = np.nan_to_num(causes - means).transpose(1, 2, 0)
     gram = (causes @ causes.swapaxes(1, 2)).astype(np.float64)
-    gram += 30 * gram.sum(0) / np.isfinite(latent[..., 0]).sum() + 1e-3 * np.eye(fields + 2)
+    gram += 30 * gram.sum(0) / np.isfinite(latent[..., 0]).sum() + 1e-3 * np.eye(fields + 3)
 
-    links, unlinked = np.zeros((symbols, fields, fields + 2)), np.zeros((symbols, fields, 2))
+    links, unlinked = np.zeros((symbols, fields, fields + 3)), np.zeros((symbols, fields, 2))
     for f in range(fields):
-        used = [*range(f), fields, fields + 1] if f > BODY else [*range(f)]
+        used = [*range(f), *range(fields, fields + 3)] if f > BODY else [*range(f)]
         links[:, f, used] = np.linalg.solve(gram[:, used][:, :, used], gram[:, used, f, None])[..., 0]
     latent -= (links.astype(np.float32) @ causes).transpose(2, 0, 1)
     unlinked[..., 0], unlinked[..., 1] = -(links @ means[..., None])[..., 0], np.sqrt(mean_of(latent**2))

@@ -1,130 +1,19 @@
 """The statistics that calibration matches. They run hundreds of times a fit, so they keep to float32 dot products."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 
-from synthgen.sampling.parameters import BODY, CHANNEL, GAP, LOWER, UPPER
+from synthgen.models.sample import WINDOW, Sample, in_windows, window_mean, windows_of
+from synthgen.sampling.parameters import BODY, GAP, LOWER, UPPER
 
-Statistic = Callable[["Sample"], Sequence[float] | np.ndarray]
+Statistic = Callable[[Sample], Sequence[float] | np.ndarray]
 STATISTICS: dict[str, Statistic] = {}
-WINDOW = 21
 
 
 def statistic(function: Statistic) -> Statistic:
     STATISTICS[function.__name__] = function
     return function
-
-
-class Frame:
-    """Which bars exist. Simulated runs borrow history's frame, so that holes bias both alike."""
-
-    def __init__(self, present: np.ndarray, opening: np.ndarray) -> None:
-        """`present` is (symbols, bars); `opening` marks the bars that open an intraday session."""
-        self.present, self.opening = np.ascontiguousarray(present), opening
-        self.mask = None if present.all() else self.present.astype(np.float32)
-        self.weights = np.ones(len(opening), np.float32) if self.mask is None else self.mask
-        self.counts, self.crowd = (np.maximum(present.sum(axis), 1).astype(np.float32) for axis in (1, 0))
-        self.gapped = np.flatnonzero(opening) if opening.sum() >= 3 else slice(None)
-        self.time = self.standard(np.tile(np.arange(present.shape[1], dtype=np.float32), (len(present), 1)))
-
-    def masked(self, x: np.ndarray) -> np.ndarray:
-        return x if self.mask is None else x * self.mask
-
-    def mean(self, x: np.ndarray) -> np.ndarray:
-        return (np.vecdot(x, self.weights) / self.counts)[:, None]
-
-    def centred(self, x: np.ndarray) -> np.ndarray:
-        return self.masked(x - self.mean(x))
-
-    def deviation(self, centred: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.vecdot(centred, centred) / self.counts + 1e-24)[:, None]
-
-    def standard(self, x: np.ndarray) -> np.ndarray:
-        x = self.centred(x)
-        x *= 1 / self.deviation(x)
-        return x
-
-    def quantiles(self, x: np.ndarray, levels: Sequence[float], bars: slice | np.ndarray = slice(None)) -> np.ndarray:
-        """Of x, which holds the given bars alone."""
-        ordered = np.sort(x if self.mask is None else x[self.present[:, bars]], None)
-        places = np.array(levels) * (len(ordered) - 1)
-        return (ordered[np.floor(places).astype(int)] + ordered[np.ceil(places).astype(int)]) / 2
-
-
-class Sample:
-    """One history, as (fields, symbols, bars) with zeros for missing bars. Its series are standardised."""
-
-    def __init__(self, fields: np.ndarray, frame: Frame) -> None:
-        self.fields, self.frame = fields, frame
-        raw = frame.centred(fields[BODY] + fields[GAP] * (~frame.opening).astype(np.float32))
-        self.volatility = frame.deviation(raw)
-        self.returns = raw * (1 / self.volatility)
-        self.size = frame.standard(np.abs(self.returns))
-        self.market = self.returns.sum(0) / frame.crowd
-        self.scaled_range = (np.abs(fields[BODY]) + fields[UPPER] + fields[LOWER]) * (1 / self.volatility)
-        self.range = frame.standard(self.scaled_range)
-
-    @cached_property
-    def levels(self) -> list[np.ndarray]:
-        """Each channel's log, less its trend."""
-        frame = self.frame
-        logs = [frame.centred(np.log(x + (0.02 * frame.mean(x) + 1e-12))) for x in self.fields[CHANNEL:]]
-        return [x - frame.time * (np.vecdot(x, frame.time) / frame.counts)[:, None] for x in logs]
-
-    @cached_property
-    def volume(self) -> np.ndarray:
-        return self.levels[0] * (1 / np.maximum(self.frame.deviation(self.levels[0]), 1e-3))
-
-    @cached_property
-    def hedged(self) -> np.ndarray:
-        market = self.frame.masked(self.market[None])
-        beta = np.vecdot(self.returns, market) / (np.vecdot(market, market) + 1e-12)
-        return self.returns - beta[:, None] * market
-
-    @cached_property
-    def local_returns(self) -> np.ndarray:
-        return _in_windows(self.returns)
-
-    @cached_property
-    def totals(self) -> np.ndarray:
-        return np.cumsum(self.returns, 1)
-
-    def summed(self, bars: int) -> tuple[np.ndarray, slice]:
-        """Returns over that many bars, in overlapping windows, and the bars at which they end."""
-        ends = slice(bars, None, max(bars // 3, 1))
-        return (self.totals[:, ends] - self.totals[:, : -bars : ends.step]) * bars**-0.5, ends
-
-    def lagged(self, x: np.ndarray, y: np.ndarray, lags: Sequence[int]) -> list[float]:
-        """The correlation of x with the same symbol's y, some bars later."""
-        bars, total = x.shape[1], self.frame.counts.sum()
-        return [np.vecdot(x[:, : bars - k], y[:, k:]).sum() / (total * (1 - k / bars)) for k in self._fitting(lags)]
-
-    def crossed(self, x: np.ndarray, y: np.ndarray, lags: Sequence[int]) -> np.ndarray:
-        """The correlation of x with the other symbols' y, some bars later."""
-        pairs = self.lagged(x.sum(0)[None], y.sum(0)[None], lags)
-        return (np.array(pairs) - self.lagged(x, y, lags)) / max(np.average(self.frame.crowd - 1, weights=self.frame.crowd), 1)
-
-    def _fitting(self, lags: Sequence[int]) -> list[int]:
-        return [min(lag, len(self.market) // 2) for lag in lags]
-
-
-def _windows(x: np.ndarray) -> np.ndarray:
-    size = min(WINDOW, x.shape[-1] // 3)
-    return x[..., : x.shape[-1] // size * size].reshape(*x.shape[:-1], -1, size)
-
-
-def _window_mean(windows: np.ndarray) -> np.ndarray:
-    return windows @ np.full(windows.shape[-1], 1 / windows.shape[-1], np.float32)
-
-
-def _in_windows(x: np.ndarray) -> np.ndarray:
-    """x standardised within each window."""
-    windows = _windows(x)
-    windows = windows - _window_mean(windows)[..., None]
-    windows *= 1 / np.sqrt(_window_mean(np.square(windows)) + 1e-14)[..., None]
-    return windows.reshape(len(x), -1)
 
 
 def _correlation(x: np.ndarray, y: np.ndarray, lag: int = 0) -> float:
@@ -189,10 +78,10 @@ def spillover(s: Sample) -> np.ndarray:
 @statistic
 def regimes(s: Sample) -> list[float]:
     """How correlation and volatility move from window to window, and together."""
-    windows = _windows(s.returns)
-    deviation = np.sqrt(_window_mean(np.square(windows)))
+    windows = windows_of(s.returns)
+    deviation = np.sqrt(window_mean(np.square(windows)))
     crowd = np.maximum((deviation > 1e-6).sum(0), 1)
-    together = (_windows(s.local_returns.sum(0)) / crowd[:, None]).var(1)
+    together = (windows_of(s.local[0].sum(0)) / crowd[:, None]).var(1)
     heat = np.log(deviation.sum(0) / crowd + 1e-3)
     logs = np.log(deviation[deviation > 1e-6] + 0.05)
     moving = [together.mean(), together.std(), _correlation(together, heat), _correlation(together, together, 1)]
@@ -243,7 +132,12 @@ def gaps(s: Sample) -> list[float]:
     sizes = np.log(s.frame.quantiles(np.abs(gap), (0.5, 0.9, 0.99), gapped) + 0.02)
     gap /= np.sqrt(np.square(gap).mean(1, keepdims=True) + 1e-12)
     size = np.abs(gap) - np.abs(gap).mean()
-    return [*sizes, np.square(gap.mean(0)).mean(), (size * s.size[:, gapped]).mean(), (size[:, 1:] * size[:, :-1]).mean()]
+    return [
+        *sizes,
+        np.square(gap.mean(0)).mean(),
+        (size * s.size[:, gapped]).mean(),
+        (size[:, 1:] * size[:, :-1]).mean(),
+    ]
 
 
 @statistic
@@ -257,24 +151,40 @@ def volume_links(s: Sample) -> list[float]:
     return [*own, *s.lagged(s.volume, s.size, (1,)), *s.crossed(s.volume, s.volume, (0, 1, 20))]
 
 
+# Statistics within short windows describe the usual month, where the others lean on the few wild ones.
+
+
 @statistic
-def locally(s: Sample) -> list[float]:
-    """Links within short windows. These describe the usual week, where the rest lean on the few wild ones."""
-    wicks = s.fields[UPPER] + s.fields[LOWER]
-    series = s.size, s.range, wicks, s.volume
-    returns, size, range_, wicks, volume = local = [s.local_returns, *map(_in_windows, series)]
-    links = [*s.lagged(size, volume, (0,)), *s.lagged(wicks, volume, (0,)), *s.lagged(size, wicks, (0,))]
-    memory = [value for x in (returns, range_, volume) for value in s.lagged(x, x, (1, 2))]
-    return [*links, *memory, *(s.crossed(x, x, (0,))[0] for x in local)]
+def local_links(s: Sample) -> list[float]:
+    _, size, _, wicks, volume = s.local
+    body = in_windows(np.abs(s.fields[BODY]))
+    return [
+        *s.lagged(size, volume, (0, 1)),
+        *s.lagged(body, volume, (0,)),
+        *s.lagged(wicks, volume, (0,)),
+        *s.lagged(size, wicks, (0,)),
+    ]
+
+
+@statistic
+def local_memory(s: Sample) -> list[float]:
+    returns, _, range_, _, volume = s.local
+    return [value for x in (returns, range_, volume) for value in s.lagged(x, x, (1, 2, 5))]
+
+
+@statistic
+def local_comovement(s: Sample) -> list[float]:
+    together = [window_mean(np.square(windows_of(x.mean(0)))) for x in s.local]
+    return [*(x.mean() for x in together), together[2].std(), together[4].std()]
 
 
 @statistic
 def local_spread(s: Sample) -> list[float]:
-    ranges, levels = _windows(s.scaled_range), _windows(s.levels[0])
-    usual = _window_mean(ranges) + 0.02
-    uneven = np.sqrt(_window_mean(np.square(ranges - usual[..., None]))) / usual
-    steps = np.log(_window_mean(np.abs(np.diff(levels))) + 0.02)
-    spread = np.log(_window_mean(np.abs(levels - _window_mean(levels)[..., None])) + 0.02)
+    ranges, levels = windows_of(s.scaled_range), windows_of(s.levels[0])
+    usual = window_mean(ranges) + 0.02
+    uneven = np.sqrt(window_mean(np.square(ranges - usual[..., None]))) / usual
+    steps = np.log(window_mean(np.abs(np.diff(levels))) + 0.02)
+    spread = np.log(window_mean(np.abs(levels - window_mean(levels)[..., None])) + 0.02)
     return [uneven.mean(), uneven.std(), steps.mean(), steps.std(1).mean(), spread.mean()]
 
 

@@ -1,15 +1,30 @@
 """One free-running bar of the neural market, in torch. `sampling.kernel` is its compiled twin."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from synthgen.models.network import describe, observe, predict
-from synthgen.models.surprise import combine, reshape
+from synthgen.models.surprise import combine, interpolate, reshape
 from synthgen.sampling import parameters as at
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP, SPLIT, Process, Scales, State
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The products here are small: more threads gain little, crawl on a busy machine and change the sums."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def to_torch(nest: Any) -> Any:
@@ -28,18 +43,24 @@ def log_scales(outputs: Tensor, opening: Tensor) -> Tensor:
     return torch.cat([prices, outputs[..., at.EXPECTED + 1 :: 2]], -1)
 
 
-def signals_of(beta: Tensor, standard: Tensor, move: Tensor, opening: Tensor) -> Tensor:
-    """What a bar feeds back, from its fields and its return in standard units. NaN stays NaN."""
+def signals_of(standard: Tensor, move: Tensor, opening: Tensor) -> Tensor:
+    """What a bar feeds back, from its fields and its return in standard units; `hedged` adds the own size."""
     gap, body, upper, lower = standard[..., :CHANNEL].abs().unbind(-1)
     bounded = move.clamp(-at.RETURN_CEILING, at.RETURN_CEILING)
-    own = (bounded - beta * bounded.nanmean(-1, keepdim=True)).abs()
-    sizes = torch.stack([move.abs(), body / 2 + upper + lower, own, gap], -1).clamp(max=at.SIZE_CEILING)
+    sizes = torch.stack([move.abs(), body / 2 + upper + lower, 0 * move, gap], -1).clamp(max=at.SIZE_CEILING)
     night = torch.log(gap + 0.3) * opening + 1e-12
     return torch.cat([sizes, bounded[..., None], night[..., None], standard[..., CHANNEL:]], -1)
 
 
+def hedged(signals: Tensor, usual_size: Tensor, beta: Tensor) -> Tensor:
+    """Fill in the size of each return less the market's part. It tells of correlation, whatever the volatility."""
+    relative = signals[..., at.RETURN] / (usual_size + at.SIZE_FLOOR)
+    own = (relative - beta * relative.nanmean(-1, keepdim=True)).abs().clamp(max=at.RETURN_CEILING)
+    return signals.select_scatter(own, -1, at.OWN_SIZE)
+
+
 def build(
-    scales: Scales, unit: Tensor, outputs: Tensor, shocks: Tensor, opening: Tensor, drift: Tensor
+    scales: Scales, unit: Tensor, outputs: Tensor, shocks: Tensor, opening: Tensor, drift: Tensor | float
 ) -> tuple[Tensor, Tensor]:
     """A bar's moves, and its fields in standard units."""
     scaled = log_scales(outputs, opening).exp() * shocks
@@ -53,13 +74,14 @@ def build(
     upper = torch.minimum(half * (1 + shocks[..., SPLIT]), rise - gap - body.clamp(min=0)).clamp(min=0)
     lower = torch.minimum(half * (1 - shocks[..., SPLIT]), gap + body.clamp(max=0) - fall).clamp(min=0)
     prices = torch.stack([gap, body, upper, lower], -1)
-    levels = (outputs[..., at.EXPECTED :: 2] + scaled[..., CHANNEL:]).clamp(*scales.extent.unbind(-1))
-    channels = (unit[..., CHANNEL:] * (levels * scales.swing).exp() - at.IDLE).clamp(min=0)
+    levels = (outputs[..., at.EXPECTED :: 2] + scaled[..., CHANNEL:]).clamp(-at.SCORE_RANGE, at.SCORE_RANGE)
+    rows = torch.arange(scales.swing.numel(), device=levels.device).view_as(scales.swing)
+    channels = interpolate(scales.amounts, (levels * scales.swing + unit[..., CHANNEL:].log()) / at.SCORE_RANGE, rows)
     return torch.cat([prices, channels], -1), torch.cat([prices / unit[..., :CHANNEL], levels], -1)
 
 
 def step(
-    process: Process, state: State, unit: Tensor, opening: Tensor, noise: Tensor, drift: Tensor
+    process: Process, state: State, unit: Tensor, opening: Tensor, noise: Tensor, drift: Tensor | float
 ) -> tuple[Tensor, Tensor, State]:
     """Moves, signals and the next state. `unit` is (scenarios, symbols, fields), and `opening` (scenarios, 1)."""
     outputs, hidden, cell = predict(process.network, describe(state.averages)[None], state.hidden, state.cell)
@@ -70,5 +92,5 @@ def step(
         shocks = torch.where(opening[..., None], first, shocks)
     moves, standard = build(process.scales, unit, outputs[0], shocks, opening, drift)
     move = (moves[..., BODY] + moves[..., GAP] * ~opening) / unit[..., BODY]
-    signals = signals_of(process.scales.beta, standard, move, opening)
+    signals = hedged(signals_of(standard, move, opening), state.averages[..., at.USUAL, at.SIZE], process.scales.beta)
     return moves, signals, State(observe(state.averages, signals), hidden, cell)

@@ -6,9 +6,11 @@ from torch import Tensor
 from synthgen.sampling.parameters import (
     BODY,
     CASES,
+    CHANNEL,
     COMMON_ROW,
     FACTOR_SIGNS,
     GAP,
+    GAP_IN_SUM,
     KNOT_SOFTNESS,
     KNOTS,
     OWN_ROW,
@@ -20,8 +22,8 @@ from synthgen.sampling.parameters import (
 BOUNDS = {WICKS: (0.0, torch.inf), SPLIT: (-1.0, 1.0)}
 
 
-def log_size(x: Tensor) -> Tensor:
-    return torch.log(x.abs() + 0.5)
+def log_sizes(gap: Tensor, body: Tensor) -> Tensor:
+    return torch.log(torch.stack([gap, body, body + GAP_IN_SUM * gap], -1).abs() + 0.5)
 
 
 def combine(shocks: Shocks, share: Tensor, noise: Tensor) -> Tensor:
@@ -41,18 +43,29 @@ def combine(shocks: Shocks, share: Tensor, noise: Tensor) -> Tensor:
     values: list[Tensor] = []
     for f in range(fields):
         loading, links = shocks.loadings[:, f, 0], shocks.links[:, f]
-        market = loading * share.exp() if f <= BODY else loading
+        market = loading * share.exp() if f < CHANNEL else loading
         shock = (market * factors[:, f, :1] + rest[..., f]) / (market**2 + 1 - loading**2).sqrt()
         value = shocks.unlinked[:, f, 0] + shocks.unlinked[:, f, 1] * shock
         value = value + sum(links[:, earlier] * values[earlier] for earlier in range(f))
         if f > BODY:
-            value = value + sum(links[:, fields + signed] * log_size(values[signed]) for signed in range(BODY + 1))
+            value = value + (links[:, fields:] * log_sizes(values[GAP], values[BODY])).sum(-1)
         values.append(value)
     return torch.stack(values, -1)
 
 
-def knot_place(values: Tensor) -> Tensor:
-    return ((values / (values.abs() + KNOT_SOFTNESS) + 1) * (KNOTS / 2)).clamp(0, KNOTS - 0.001)
+def squash(combined: Tensor) -> Tensor:
+    return combined / (combined.abs() + KNOT_SOFTNESS)
+
+
+def knot_place(x: Tensor) -> Tensor:
+    return ((x + 1) * (KNOTS / 2)).clamp(0, KNOTS - 0.001)
+
+
+def interpolate(table: Tensor, x: Tensor, row: Tensor) -> Tensor:
+    """Read rows of the table, whose KNOTS + 1 values stand evenly from -1 to 1."""
+    place, flat = knot_place(x), table.flatten()
+    knot = row * (KNOTS + 1) + place.long()
+    return torch.lerp(flat[knot], flat[knot + 1], place.frac())
 
 
 def case_of(earlier: list[Tensor], field: int) -> Tensor:
@@ -68,11 +81,8 @@ def case_of(earlier: list[Tensor], field: int) -> Tensor:
 
 def reshape_field(shocks: Shocks, earlier: list[Tensor], combined: Tensor) -> Tensor:
     """Give the next field its symbol's own distribution, given the fields before it."""
-    field, place = len(earlier), knot_place(combined)
-    maps = shocks.quantiles[:, field].flatten()
-    symbol = torch.arange(len(shocks.quantiles), device=place.device)
-    knot = (symbol * CASES + case_of(earlier, field)) * (KNOTS + 1) + place.long()
-    value = torch.lerp(maps[knot], maps[knot + 1], place.frac())
+    field, symbol = len(earlier), torch.arange(len(shocks.quantiles), device=combined.device)
+    value = interpolate(shocks.quantiles[:, field], squash(combined), symbol * CASES + case_of(earlier, field))
     if field <= BODY:
         return value - value.clamp(-shocks.stillness[:, field], shocks.stillness[:, field])
     return value.clamp(*BOUNDS[field]) if field in BOUNDS else value

@@ -9,11 +9,13 @@ from synthgen.influence import learn_graph
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
 from synthgen.models.fitted import KINDS, FittedModel
+from synthgen.models.hawkes import fit_hawkes_model
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars
+from synthgen.sampling.sampler import Dynamics
 
 Progress = Callable[[str, int, int], None]
-FEWEST_BARS, MOST_SYMBOLS = 100, 10_000
+FEWEST_BARS, MOST_SYMBOLS = 100, 5000
 
 
 def fit_model(
@@ -34,9 +36,13 @@ def fit_model(
     graph = graph or learn_graph(history)
     progress("graph", 1, 1)
     quotes = find_quotes(history, bars)
-    from synthgen.models.learning import learn
+    dynamics: Dynamics
+    if kind == "hawkes":
+        dynamics, growth = fit_hawkes_model(history, bars, graph)
+    else:
+        from synthgen.models.learning import learn  # torch takes seconds to import
 
-    dynamics, growth = learn(history, bars, graph, seed, effort, progress, adversarial=kind == "gan")
+        dynamics, growth = learn(history, bars, graph, seed, effort, progress, adversarial=kind == "gan")
     channels, last = tuple(history.channels), history.times[-1]
     return FittedModel(history.calendar, graph, channels, last, quotes, growth, dynamics, kind, history.notes)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from synthgen.market.history import History
 from synthgen.market.moves import to_moves
+from synthgen.models.sample import Frame, Sample
 from synthgen.models.standard import Bars, stack_fields
-from synthgen.models.statistics import Frame, Sample
 from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import CHANNEL, Clock, Stress
@@ -30,7 +30,9 @@ class Trials:
         self.length = min(max(most_rows // present.shape[1], SHORTEST), len(present))
         self.whole = self.length == len(present)
         self.clock = Clock(*(x[: self.length + 1] for x in bars.clock))
-        self.frame = Frame(present.T if self.whole else np.ones_like(present[: self.length].T), self.clock.kind[1:] == 1)
+        self.frame = Frame(
+            present.T if self.whole else np.ones_like(present[: self.length].T), self.clock.kind[1:] == 1
+        )
         jolts = np.zeros((self.length + 1, present.shape[1]), np.float32)
         self.stress = Stress(np.float32(1), bars.mean_return.astype(np.float32), jolts)
 

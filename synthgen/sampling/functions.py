@@ -7,7 +7,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from synthgen.sampling.lanes import Lanes, split_exponent
+from synthgen.sampling.lanes import Lanes, gather, split_exponent
+from synthgen.sampling.parameters import KNOTS
 
 # The kernel allocates nothing, so it needs none of numba's reference counting.
 inlined = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
@@ -56,6 +57,15 @@ def tanh(x: Lanes) -> Lanes:
 @inlined
 def sigmoid(x: Lanes) -> Lanes:
     return 0.5 + 0.5 * tanh(0.5 * x)
+
+
+@inlined
+def interpolate(table: np.ndarray, x: Lanes, row: Lanes) -> Lanes:
+    """Read a row of the table, whose KNOTS + 1 values stand evenly from -1 to 1."""
+    place = clip((x + 1.0) * (KNOTS / 2), 0.0, KNOTS - 0.001)
+    knot = np.floor(place) + row * (KNOTS + 1)
+    below, above = gather(table, knot, 0), gather(table, knot, 1)
+    return below + (above - below) * (place - np.floor(place))
 
 
 @inlined

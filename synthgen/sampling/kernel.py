@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from synthgen.sampling.functions import clip, compiled, exp, inlined, log
+from synthgen.sampling.functions import clip, compiled, exp, inlined, interpolate, log
 from synthgen.sampling.lanes import as_lanes, fill
 from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.parameters import (
@@ -15,7 +15,6 @@ from synthgen.sampling.parameters import (
     GAP,
     GAP_SCALE,
     GAP_SIZE,
-    IDLE,
     LEVEL,
     LOWER,
     MEAN,
@@ -25,10 +24,13 @@ from synthgen.sampling.parameters import (
     RANGE,
     RETURN,
     RETURN_CEILING,
+    SCORE_RANGE,
     SIZE,
     SIZE_CEILING,
+    SIZE_FLOOR,
     SPLIT,
     UPPER,
+    USUAL,
     VOLATILITY,
     WICK_SCALE,
     WICKS,
@@ -76,18 +78,20 @@ def _build(
     signal[NIGHT] = log(gap_size + 0.3) if opening else fill(1e-12)  # not zero: decay must not reach denormals
     for c in range(len(bar) - CHANNEL):
         level = out[EXPECTED + 2 * c] + exp(out[EXPECTED + 2 * c + 1]) * shock[CHANNEL + c]
-        signal[LEVEL + c] = level = clip(level, scales.extent[i, c, 0], scales.extent[i, c, 1])
-        bar[CHANNEL + c] = max(unit[CHANNEL + c] * exp(level * scales.swing[i, c]) - IDLE, 0.0)
+        signal[LEVEL + c] = level = clip(level, -SCORE_RANGE, SCORE_RANGE)
+        score = level * scales.swing[i, c] + math.log(unit[CHANNEL + c])
+        bar[CHANNEL + c] = interpolate(scales.amounts[i, c], score * (1 / SCORE_RANGE), fill(0.0))
 
 
 @inlined
 def _observe(beta: np.ndarray, signals: np.ndarray, averages: np.ndarray) -> None:
     market = fill(0.0)
     for i in range(len(signals)):
-        market += signals[i, RETURN]
+        signals[i, OWN_SIZE] = signals[i, RETURN] / (averages[i, USUAL, SIZE] + SIZE_FLOOR)
+        market += signals[i, OWN_SIZE]
     market /= len(signals)
     for i in range(len(signals)):
-        signals[i, OWN_SIZE] = abs(signals[i, RETURN] - beta[i] * market)
+        signals[i, OWN_SIZE] = min(abs(signals[i, OWN_SIZE] - beta[i] * market), RETURN_CEILING)
         for s in range(signals.shape[1]):
             for d in range(len(DECAYS)):
                 averages[i, d, s] += (1 - DECAYS[d]) * (signals[i, s] - averages[i, d, s])
@@ -104,13 +108,14 @@ def _run(
     stress: Stress,
     moves: np.ndarray,
 ) -> None:
-    factors, own, sizes, drawn, signals, unit = scratch
+    factors, own, sizes, share, drawn, signals, unit = scratch
     draws, outputs, signal, scales = as_lanes(drawn), as_lanes(work.outputs), as_lanes(signals), process.scales
+    spare = as_lanes(factors), as_lanes(own), as_lanes(sizes), as_lanes(share)
     for t in range(len(noise)):
         kind, slot, weekday = clock.kind[t], clock.slot[t], clock.weekday[t]
         predict(process.network, state, work)
         shocks = process.opening if kind else process.ordinary
-        surprise(shocks, outputs, as_lanes(noise)[t], (as_lanes(factors), as_lanes(own), as_lanes(sizes)), draws)
+        surprise(shocks, outputs, as_lanes(noise)[t], spare, draws)
         for i in range(len(draws)):
             for f in range(len(unit)):
                 unit[f] = scales.by_kind[kind, i, f] * scales.by_slot[slot, i, f] * scales.by_weekday[weekday, i, f]
@@ -128,7 +133,14 @@ class NeuralRun:
         self.work = make_workspace(self.process.network)
         symbols, _, fields = process.ordinary.own.shape
         width = max(shocks.common.shape[2] for shocks in (process.ordinary, process.opening))
-        shapes = (fields, width), (symbols, fields), (symbols, 2), (symbols, fields), start.averages[:, 0].shape
+        shapes = (
+            (fields, width),
+            (symbols, fields),
+            (symbols, 3),
+            (symbols,),
+            (symbols, fields),
+            start.averages[:, 0].shape,
+        )
         self.scratch = (*(np.zeros((*shape, BLOCK), np.float32) for shape in shapes), np.zeros(fields, np.float32))
 
     def advance(self, clock: Clock, noise: np.ndarray, stress: Stress, moves: np.ndarray) -> None:

@@ -15,6 +15,7 @@ WICKS, SPLIT = UPPER, LOWER  # their shocks: sqrt(range ** 2 - body ** 2), and (
 SIZE, RANGE, OWN_SIZE, GAP_SIZE, RETURN, NIGHT, LEVEL = range(7)
 SIZES = 4  # the first signals are positive, and the network sees the logs of their averages
 DECAYS = (0.998, 0.99, 0.95, 0.75, 0.0)  # of each signal's moving averages
+USUAL = 2  # the average of a symbol's size by which its return is judged when the market's part is taken out
 SIZE_FLOOR, SIZE_CEILING, RETURN_CEILING = 0.05, 25.0, 10.0
 
 # Outputs of the network. Each channel's expected level and log spread follow from EXPECTED on.
@@ -25,8 +26,9 @@ ATTENDED_DECAYS = 2  # neighbours pass on their fastest features
 LEAK = 0.2  # slope of the attention's leaky ReLU
 
 KNOTS, KNOT_SOFTNESS = 128, 3.0  # a quantile map's knots are even in x / (|x| + KNOT_SOFTNESS)
+GAP_IN_SUM = 0.6  # a daily gap's size beside the body's
 CASES = 7  # maps a field, chosen by the fields before it
-IDLE = 0.02  # added to a channel, relative to its level, before taking logs
+SCORE_RANGE = 5.0  # a channel is modelled as a standard score, and mapped back from knots even within this of 0
 
 
 class Network(NamedTuple):
@@ -56,7 +58,7 @@ class Shocks(NamedTuple):
     loadings: Array  # (N, F, K)
     partner: Array  # (N, F) int64: an earlier symbol whose own shock is partly shared
     kinship: Array  # (N, F): the correlation with that shock
-    links: Array  # (N, F, F + 2): on the earlier fields, then on the log sizes of gap and body
+    links: Array  # (N, F, F + 3): on the earlier fields, then on the log sizes of gap, body and their sum
     unlinked: Array  # (N, F, 2): the intercept, and the weight of the field's own surprise
     quantiles: Array  # (N, F, CASES, KNOTS + 1): from the combined shock to the symbol's own distribution
     stillness: Array  # (N, 2): a gap or body within this of zero is zero
@@ -68,10 +70,14 @@ class Scales(NamedTuple):
     by_kind: Array  # (2, N, F): ordinary bars, and intraday bars that open a session
     by_slot: Array  # (slots, N, F)
     by_weekday: Array  # (7, N, F)
-    beta: Array  # (N,): on the mean standard return
+    beta: Array  # (N,): of a return over its usual size, on the market's mean of that
     limits: Array  # (N, 2): the farthest that a bar may fall and rise from the previous close
     swing: Array  # (N, C): stretches a channel's standard level
-    extent: Array  # (N, C, 2): its lowest and highest standard level
+    amounts: Array  # (N, C, KNOTS + 1): from a channel's score to its amount, relative to the usual
+
+    def units(self, clock: "Clock") -> Array:
+        """(bars, N, F): one standard unit."""
+        return self.by_kind[clock.kind] * self.by_slot[clock.slot] * self.by_weekday[clock.weekday]
 
 
 class State(NamedTuple):

@@ -45,19 +45,23 @@ def _price_tile(quotes: Quotes, i: int, cursor: np.ndarray, moves: np.ndarray, l
         while (price + square / price if square else price) * per_tick > quotes.span[i, 1]:
             numerator, denominator = (numerator, denominator / 10) if denominator > 1 else (numerator * 10, 1.0)
             per_tick = denominator / numerator
+        previous, body = price, moves[t, BODY, lane]
         open_ = price * _growth(moves[t, GAP, lane])
-        body = moves[t, BODY, lane]
         price = open_ * _growth(-abs(body) if open_ > WALL else abs(body) if open_ < 1 / WALL else body)
         close, top, bottom = price, max(open_, price), min(open_, price)
         high, low = top * _growth(moves[t, UPPER, lane]), bottom * _growth(-moves[t, LOWER, lane])
         least = 1.0
         if square:
-            open_, close, least = open_ - square / open_, close - square / close, -np.inf
+            previous, open_, close = previous - square / previous, open_ - square / open_, close - square / close
+            top, bottom, least = max(open_, close), min(open_, close), -np.inf
             high, low = high - square / high, low - square / low
-        first, last = max(np.rint(open_ * per_tick), least), max(np.rint(close * per_tick), least)
-        highest, lowest = max(np.rint(high * per_tick), first, last), max(np.rint(low * per_tick), least)
+        # Gaps and wicks are rounded as distances, which keeps one of a single tick from turning into none or two.
+        last = max(np.rint(close * per_tick), least)
+        first = max(np.rint(previous * per_tick) + np.rint((open_ - previous) * per_tick), least) if body else last
+        highest = max(first, last) + np.rint((high - top) * per_tick)
+        lowest = max(min(first, last) - np.rint((bottom - low) * per_tick), least)
         out[0, t], out[1, t] = first * numerator / denominator, highest * numerator / denominator
-        out[2, t], out[3, t] = min(lowest, first, last) * numerator / denominator, last * numerator / denominator
+        out[2, t], out[3, t] = lowest * numerator / denominator, last * numerator / denominator
     cursor[0], cursor[1], cursor[2] = price, numerator, denominator
     for c in range(quotes.level.shape[1]):
         decimals = quotes.decimals[i, c]

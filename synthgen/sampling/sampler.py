@@ -17,6 +17,7 @@ from synthgen.sampling.parameters import CHANNEL, Clock, Stress
 from synthgen.sampling.pricing import Pricer, Quotes
 
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
+MONTH_SLOTS = 20  # working days, counted from the nearer end of the month
 MOST_SLOTS = 1440  # finer times of day share a seasonal scale
 
 
@@ -45,12 +46,18 @@ class Growth(NamedTuple):
 
 
 def slot_count(calendar: Calendar) -> int:
-    return min(calendar.slots, MOST_SLOTS)
+    return min(calendar.slots, MOST_SLOTS) if calendar.intraday else 12 * MONTH_SLOTS
 
 
 def read_clock(calendar: Calendar, stamps: np.ndarray) -> Clock:
+    """A slot is a time of day or, for slower bars, a working day of the year: rolls and results keep to those."""
     slot, weekday, opening = calendar.positions(stamps)
-    slot = np.minimum(slot, calendar.slots - 1) * slot_count(calendar) // calendar.slots
+    if calendar.intraday:
+        slot = np.minimum(slot, calendar.slots - 1) * slot_count(calendar) // calendar.slots
+    else:
+        day, month = stamps.astype("M8[D]"), stamps.astype("M8[M]")
+        past, left = np.busday_count(month, day), np.busday_count(day + 1, month + 1)
+        slot = month.view(np.int64) % 12 * MONTH_SLOTS + np.where(past <= left, past, MONTH_SLOTS - 1 - left).clip(0)
     return Clock(*(np.ascontiguousarray(x, np.int64) for x in (opening & calendar.intraday, slot, weekday)))
 
 

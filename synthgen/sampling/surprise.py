@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 
-from synthgen.sampling.functions import clip, exp, inlined, log
+from synthgen.sampling.functions import clip, exp, inlined, interpolate, log
 from synthgen.sampling.lanes import Lanes, fill, gather
 from synthgen.sampling.parameters import (
     BODY,
     CASES,
+    CHANNEL,
     COMMON_ROW,
     FACTOR_SIGNS,
     GAP,
+    GAP_IN_SUM,
     KNOT_SOFTNESS,
-    KNOTS,
     MARKET_SHARE,
     OWN_ROW,
     SPLIT,
@@ -52,12 +53,12 @@ def _case(earlier: np.ndarray, field: int) -> Lanes:
 @inlined
 def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tuple, drawn: np.ndarray) -> None:
     """Fill `drawn`, (symbols, fields), from uniform `noise`. Each loop's turns are independent, so they overlap."""
-    factors, own, sizes = scratch
+    factors, own, sizes, share = scratch
     symbols, rows, fields = shocks.own.shape
     rank = shocks.loadings.shape[2]
     _draw_factors(shocks, noise, factors)
     for i in range(symbols):
-        row = np.floor(noise[OWN_ROW + i] * rows) * fields
+        row, share[i] = np.floor(noise[OWN_ROW + i] * rows) * fields, exp(outputs[i, MARKET_SHARE])
         for f in range(fields):
             own[i, f] = gather(shocks.own[i], row, f)
 
@@ -71,27 +72,23 @@ def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tu
                 rest += loadings[k] * factors[f, k]
                 explained += loadings[k] * loadings[k]
             rest += math.sqrt(1 - explained) * factors[f, rank] * own[i, f]
-            if f <= BODY:
-                market = loadings[0] * exp(outputs[i, MARKET_SHARE])
-                shock = (market * factors[f, 0] + rest) / math.sqrt(market * market + (1 - loadings[0] * loadings[0]))
-                value = fill(0.0)
-            else:
-                shock = loadings[0] * factors[f, 0] + rest
-                value = links[fields] * sizes[i, 0] + links[fields + 1] * sizes[i, 1]
-            value += shocks.unlinked[i, f, 0] + shocks.unlinked[i, f, 1] * shock
+            market = loadings[0] * (share[i] if f < CHANNEL else fill(1.0))
+            shock = (market * factors[f, 0] + rest) / math.sqrt(market * market + (1 - loadings[0] * loadings[0]))
+            value = shocks.unlinked[i, f, 0] + shocks.unlinked[i, f, 1] * shock
+            if f > BODY:
+                value += links[fields] * sizes[i, 0] + links[fields + 1] * sizes[i, 1] + links[fields + 2] * sizes[i, 2]
             for earlier in range(f):
                 value += links[earlier] * drawn[i, earlier]
             drawn[i, f] = value
-            if f <= BODY:
-                sizes[i, f] = log(abs(value) + 0.5)
+            if f == BODY:
+                gap = drawn[i, GAP]
+                sizes[i, 0], sizes[i, 1] = log(abs(gap) + 0.5), log(abs(value) + 0.5)
+                sizes[i, 2] = log(abs(value + GAP_IN_SUM * gap) + 0.5)
 
     for f in range(fields):
         for i in range(symbols):
             value = drawn[i, f]
-            place = clip((value / (abs(value) + KNOT_SOFTNESS) + 1.0) * (KNOTS / 2), 0.0, KNOTS - 0.001)
-            knot = np.floor(place) + _case(drawn[i], f) * (KNOTS + 1)
-            below, above = gather(shocks.quantiles[i, f], knot, 0), gather(shocks.quantiles[i, f], knot, 1)
-            value = below + (above - below) * (place - np.floor(place))
+            value = interpolate(shocks.quantiles[i, f], value / (abs(value) + KNOT_SOFTNESS), _case(drawn[i], f))
             if f <= BODY:
                 value -= clip(value, -shocks.stillness[i, f], shocks.stillness[i, f])
             drawn[i, f] = max(value, 0.0) if f == WICKS else clip(value, -1.0, 1.0) if f == SPLIT else value
