@@ -42,8 +42,7 @@ def tally(parts: Iterable[Tally]) -> Tally:
         if (new := places < 0).any():
             waiting.append(part.where(new))
             waiting_rows += len(waiting[-1].times)
-            part, places = part.where(~new), places[~new]
-        np.add.at(known.counts, places, part.counts)
+        _add_known(known.counts, places, part.counts)
         if waiting_rows > len(known.times):  # merging only when the size may double keeps the work linear
             known, waiting, waiting_rows = _merge([known, *waiting]), [], 0
     return _merge([known, *waiting]) if waiting else known
@@ -69,6 +68,13 @@ def _fold_runs(times: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.nd
         distinct[size - 1] = time
         sums[size - 1] += counts[row]
     return distinct[:size], sums[:size]
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_known(sums: np.ndarray, places: np.ndarray, counts: np.ndarray) -> None:
+    for row, place in enumerate(places):
+        if place >= 0:
+            sums[place] += counts[row]
 
 
 def commonest(values: np.ndarray, weights: np.ndarray | None = None) -> int:
