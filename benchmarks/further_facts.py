@@ -147,8 +147,8 @@ def shared_gaps_and_wicks(p):
 
 @fact
 def zero_shares(p):
-    """Square roots, to even out the noise of rare and common cases."""
-    return np.sqrt([(np.abs(x) < 1e-9).mean() + 1e-3 for x in (p.returns, p.gap, *wicks(p), p.range, p.volume)])
+    """Square roots, to even out the noise of rare and common cases. Adjustment leaves zeros slightly off."""
+    return np.sqrt([(np.abs(x) < 1e-6).mean() + 1e-3 for x in (p.returns, p.gap, *wicks(p), p.range, p.volume)])
 
 
 @fact

@@ -63,6 +63,10 @@ class Model:
         """The same model, whose scenarios continue this history from `start`, or from its end."""
         return replace(self, fitted=self.fitted.started_from(as_history(history, options), start))
 
+    def grown(self, symbols: int, seed: int = 0) -> "Model":
+        """A market of that many invented symbols, on a new graph like the real one."""
+        return replace(self, fitted=self.fitted.grown(symbols, seed))
+
     def generate(self, scenarios: int, bars: int, seed: int = 0, controls: Controls | None = None) -> "pd.DataFrame":
         """Long-form bars in memory, ordered by scenario, symbol and time."""
         job = Job.of(self.fitted, scenarios, bars, seed, controls)

@@ -21,7 +21,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier demo's.")] = Path("demo"),
     effort: Annotated[
         float, typer.Option(min=0.01, max=100, metavar="MULTIPLE", help="Scale the training time.")
-    ] = 1.0,
+    ] = 0.5,
 ) -> None:
     """Run the whole job on real sample prices: fit, generate a million bars, verify and report."""
     from synthgen.dataset.claim import MODEL, refuse_occupied

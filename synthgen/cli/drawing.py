@@ -34,6 +34,9 @@ HistoryInputs = Annotated[
 Start = Annotated[
     str | None, _control("--start", metavar="DATE", help="Continue --history from here, not from its end.")
 ]
+Symbols = Annotated[
+    int | None, _control("--symbols", metavar="N", help="Invent this many symbols, on a new graph like the real one.")
+]
 LongRun = Annotated[bool, _control("--long-run", help="Start from the long-run state, not from the market's last.")]
 Volatility = Annotated[float, _control("--volatility", metavar="MULTIPLE", help="Scale volatility.")]
 Correlation = Annotated[float, _control("--correlation", metavar="MULTIPLE", help="Scale correlation.")]
@@ -46,17 +49,19 @@ Shocks = Annotated[
 ]
 
 
-def load_model(folder: Path, history: list[str] | None, start: str | None, options: "ReadOptions") -> "FittedModel":
+def load_model(
+    folder: Path, history: list[str] | None, start: str | None, options: "ReadOptions", symbols: int | None, seed: int
+) -> "FittedModel":
     from synthgen.models.fitted import FittedModel
 
     if start and not history:
         raise SynthgenError("--start needs the bars up to that date. Name them with --history.")
     model = FittedModel.load(folder)
-    if not history:
-        return model
-    from synthgen.market import read_history
+    if history:
+        from synthgen.market import read_history
 
-    return model.started_from(read_history(history, options), start)
+        model = model.started_from(read_history(history, options), start)
+    return model if symbols is None else model.grown(symbols, seed)
 
 
 def read_controls(

@@ -31,6 +31,7 @@ def generate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the estimate or the manifest as JSON.")] = False,
     history: drawing.HistoryInputs = None,
     start: drawing.Start = None,
+    symbols: drawing.Symbols = None,
     long_run: drawing.LongRun = False,
     volatility: drawing.Volatility = 1.0,
     correlation: drawing.Correlation = 1.0,
@@ -53,7 +54,9 @@ def generate(
     runner = open_engine(engine, workers)
     controls = drawing.read_controls(long_run, volatility, correlation, drift, shock)
     options = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
-    job = Job.of(drawing.load_model(model, history, start, options), scenarios, bars, seed, controls, shard_rows)
+    job = Job.of(
+        drawing.load_model(model, history, start, options, symbols, seed), scenarios, bars, seed, controls, shard_rows
+    )
     if dry_run:
         _print_estimate(job, runner, out, time.perf_counter() - started, as_json)
         return

@@ -26,6 +26,7 @@ def stream(
     seed: Annotated[int | None, typer.Option(metavar="S", show_default="0", help="For a model.")] = None,
     history: drawing.HistoryInputs = None,
     start: drawing.Start = None,
+    symbols: drawing.Symbols = None,
     long_run: drawing.LongRun = False,
     volatility: drawing.Volatility = 1.0,
     correlation: drawing.Correlation = 1.0,
@@ -58,7 +59,7 @@ def stream(
         from synthgen.dataset.job import Job
 
         options = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
-        model = drawing.load_model(source, history, start, options)
+        model = drawing.load_model(source, history, start, options, symbols, seed)
         if bars is None or not (scenario or scenarios):
             raise SynthgenError("A model needs to know how much to draw. Give --scenarios N and --bars T.")
         job = Job.of(model, MOST_SCENARIOS if scenario else scenarios or 0, bars, seed or 0, controls)

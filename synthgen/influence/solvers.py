@@ -153,7 +153,7 @@ def solve(likelihood: Likelihood, solver: str = "em", sparsity: float = 0) -> tu
     weights = np.zeros(len(likelihood.exposure))
     if not len(likelihood.excitation):
         return weights, 0.0
-    active = likelihood.exposure > 0
+    active = likelihood.exposure > 1e-6  # a source that never fires leaves only the floor under its memory
     kept = likelihood.keep(active)
     point = kept.at(SOLVERS[solver](kept.penalised()))
     if sparsity:

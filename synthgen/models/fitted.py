@@ -43,6 +43,12 @@ class FittedModel(Sampler):
 
         return restart(self, history, date)
 
+    def grown(self, symbols: int, seed: int = 0) -> "FittedModel":
+        """A market of that many invented symbols, on a new graph like this one's."""
+        from synthgen.models.growing import grow
+
+        return grow(self, symbols, seed)
+
     def save(self, folder: str | Path) -> None:
         """Write the model whole or not at all. It replaces an earlier model, but nothing else."""
         folder = Path(folder).resolve()
@@ -76,13 +82,13 @@ class FittedModel(Sampler):
                 raise ValueError("its files do not match their checksum")
             tensors = safetensors.numpy.load(arrays)
             return cls(
-                Calendar.from_dict(saved["calendar"]),
-                InfluenceGraph.from_dict(saved["graph"]),
-                tuple(saved["channels"]),
-                np.datetime64(saved["last_time"], "us"),
-                *(_nest(kind, name, tensors) for name, kind in _parts(saved["kind"]).items()),
-                saved["kind"],
-                tuple(saved["notes"]),
+                calendar=Calendar.from_dict(saved["calendar"]),
+                graph=InfluenceGraph.from_dict(saved["graph"]),
+                channels=tuple(saved["channels"]),
+                last_time=np.datetime64(saved["last_time"], "us"),
+                kind=saved["kind"],
+                notes=tuple(saved["notes"]),
+                **{name: _nest(kind, name, tensors) for name, kind in _parts(saved["kind"]).items()},
             )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SynthgenError(f"The model in {folder} is damaged ({error}). Restore it, or fit it again.") from error

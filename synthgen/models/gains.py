@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -39,12 +40,12 @@ def average(output: int, head: str, signal: int, decay: int, size: float) -> Gai
     return partial(_feedback, output, head, signal, slice(decay + 1), size)
 
 
-def _bend(x: np.ndarray, tail: float, skew: float) -> np.ndarray:
+def _bend(x: np.ndarray, tail: Any, skew: Any) -> np.ndarray:
     """Stretch large values against small ones, and rises against falls."""
     return x * np.exp((tail + skew * np.sign(x)) * np.log((1 + np.abs(x)) / 2.5))
 
 
-def _shape(field: int, tail: float, skew: float, shocks: Shocks, gain: float) -> None:
+def _shape(field: int, tail: float, skew: float, shocks: Shocks, gain: Any) -> None:
     """Bend a field's maps. A gap or body keeps its mean, or the drift would feed back into volatility."""
     maps = shocks.quantiles[:, field]
     if field > BODY:
@@ -133,12 +134,23 @@ GAINS: list[Gain] = [
 ]
 
 
-def adjusted(process: Process, gains: np.ndarray) -> Process:
-    def copy(part: tuple, shared: str = "own") -> tuple:
-        return part._replace(**{name: x.copy() for name, x in part._asdict().items() if name != shared})  # type: ignore[attr-defined]
+def _copy(process: Process) -> Process:
+    """Of all but the own shocks, which are large and which no gain changes."""
+    parts: Any = (part._replace(**{k: x.copy() for k, x in part._asdict().items() if k != "own"}) for part in process)
+    return Process(*parts)
 
-    process = Process(*map(copy, process))  # type: ignore[arg-type]
+
+def adjusted(process: Process, gains: np.ndarray) -> Process:
+    process = _copy(process)
     for change, gain in zip(GAINS, gains, strict=True):
         if gain:
             change(process, float(gain))
+    return process
+
+
+def with_tails(process: Process, stretch: np.ndarray) -> Process:
+    """Each symbol's gaps and bodies with heavier tails, or lighter."""
+    process = _copy(process)
+    for field in GAP, BODY:
+        _shape(field, 1, 0, process.ordinary, stretch[:, None, None])
     return process

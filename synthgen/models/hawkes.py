@@ -51,8 +51,8 @@ def fit_hawkes_model(history: History, bars: Bars, graph: InfluenceGraph) -> tup
 
     rank = min(max(len(usual) // 2, 1), factors.MOST_FACTORS)
     loadings = factors.find_loadings(factors.correlation(normal_scores(bars.returns / unit[..., BODY])), rank)
-    indices = (np.asarray(x, np.int64) for x in (adjacency.indptr, adjacency.indices))
-    excitation = Excitation(process.baseline, *indices, adjacency.data, np.array([rate]))
+    starts, sources = (np.asarray(x, np.int64) for x in (adjacency.indptr, adjacency.indices))
+    excitation = Excitation(process.baseline, starts, sources, adjacency.data, np.array([rate]))
     dynamics = EventDynamics(
         excitation, memory_after(history, rate), loadings, np.concatenate(pools, dtype=np.float32), spans, scales
     )

@@ -11,7 +11,7 @@ from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
 from synthgen.models import likelihood
 from synthgen.models.adversary import sharpen
-from synthgen.models.calibration import MENDED_ROWS, calibrate
+from synthgen.models.calibration import LEVELLED_ROWS, calibrate
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.quantiles import centred
 from synthgen.models.replay import Replay
@@ -53,8 +53,8 @@ def learn(
         ordinary, moving = centred(dynamics.process.ordinary, sample(dynamics.process.ordinary, share, rng))
         opening, _ = centred(dynamics.process.opening, sample(dynamics.process.opening, share, rng))
     dynamics = dynamics._replace(process=dynamics.process._replace(ordinary=ordinary, opening=opening))
-    squares = Trials(history, bars, MENDED_ROWS).block(dynamics, lambda run: run.frame.mean(run.whole**2)[:, 0], 0)
-    return dynamics, Growth(bars.mean_return, np.mean(squares, 0, np.float64), moving)
+    squares = Trials(history, bars, LEVELLED_ROWS).block(dynamics, lambda run: run.frame.mean(run.whole**2)[:, 0], 0)
+    return dynamics, Growth(bars.mean_return, np.array(squares, float).mean(0), moving)
 
 
 def complete(

@@ -38,17 +38,19 @@ class NeuralDynamics(NamedTuple):
         return self._replace(process=self.process._replace(ordinary=ordinary, opening=opening))
 
     def take(self, symbols: np.ndarray) -> "NeuralDynamics":
-        """The market of these symbols alone, in ascending order, with the edges that stay inside it."""
+        """The market of these symbols alone. Where they ascend, it keeps the edges that stay inside it."""
         place = np.full(len(self.state.hidden), -1)
         place[symbols] = np.arange(len(symbols))
 
-        def rows(part: Any, *names: str) -> Any:
-            return part._replace(**{name: getattr(part, name)[symbols] for name in names})
+        def rows(part: Any, *names: str, taken: np.ndarray = symbols) -> Any:
+            return part._replace(**{name: getattr(part, name)[taken] for name in names})
 
         def shocks_of(shocks: Shocks) -> Shocks:
-            shocks = rows(shocks, *set(Shocks._fields) - {"common"})
+            used, like = np.unique(shocks.like[symbols], return_inverse=True)
+            shocks = rows(shocks, "loadings", "partner", "kinship", "links", "unlinked")
             partner = place[shocks.partner]
-            return shocks._replace(partner=partner.clip(0), kinship=shocks.kinship * (partner >= 0))
+            shocks = shocks._replace(like=like, partner=partner.clip(0), kinship=shocks.kinship * (partner >= 0))
+            return rows(shocks, "own", "quantiles", "stillness", taken=used)
 
         network, ordinary, opening, scales = self.process
         source, target = place[network.edge_source], place[network.edge_target]

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from synthgen.models.seasons import mean_of
+from synthgen.models.step import to_torch
 from synthgen.models.surprise import BOUNDS, case_of, knot_place, reshape, reshape_field, squash
 from synthgen.sampling.parameters import BODY, CASES, KNOTS, Shocks
 
@@ -13,7 +14,7 @@ FEWEST_VALUES = 24  # a case with fewer of a symbol's own is made up from all sy
 def fit_quantiles(shocks: Shocks, observed: np.ndarray, combined: torch.Tensor) -> None:
     """Fill the shocks' maps, so that `combined` draws take the law of `observed`. Both are (rows, symbols, fields)."""
     real, drawn = list(torch.from_numpy(observed).nan_to_num().unbind(-1)), list[torch.Tensor]()
-    twin = shocks._replace(quantiles=torch.from_numpy(shocks.quantiles), stillness=torch.from_numpy(shocks.stillness))
+    twin = to_torch(shocks)
     for f, values in enumerate(observed.T):
         if f <= BODY:
             shocks.stillness[:, f] = mean_of(np.where(np.isnan(values), np.nan, values == 0), 1).clip(0, 0.5)
@@ -58,9 +59,8 @@ def centred(shocks: Shocks, combined: torch.Tensor) -> tuple[Shocks, np.ndarray]
 
     The combined shocks have mean zero exactly, so they take most of the noise out of the mean.
     """
-    twin = shocks._replace(quantiles=torch.from_numpy(shocks.quantiles), stillness=torch.from_numpy(shocks.stillness))
-    control = combined[..., : BODY + 1]
-    drawn, control = reshape(twin, control).numpy(), control.numpy()
+    twin = to_torch(shocks)
+    drawn, control = reshape(twin, combined[..., : BODY + 1]).numpy(), combined[..., : BODY + 1].numpy()
     slope = mean_of(drawn * control) / (mean_of(control**2) + 1e-12)
     tilt = (mean_of(drawn - slope * control) / (mean_of(np.abs(drawn)) + 1e-12)).clip(-0.9, 0.9)
     quantiles = shocks.quantiles.copy()

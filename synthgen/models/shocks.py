@@ -38,9 +38,18 @@ def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) 
     count = int(np.clip(min(bars, 2_000_000 // symbols), FEWEST_OWN_ROWS, MOST_OWN_ROWS))
     pools = _pools(present, rng)
     pool = np.stack([own[rows, columns][np.resize(rng.permutation(len(rows)), count)] for rows, columns in pools], 1)
-    parts = common, standardised(pool).swapaxes(0, 1), loadings, partner, kinship, links, unlinked
+    parts: tuple[np.ndarray, ...] = (
+        common,
+        np.arange(symbols),
+        standardised(pool).swapaxes(0, 1),
+        loadings,
+        partner,
+        kinship,
+        links,
+        unlinked,
+    )
     parts += np.zeros((symbols, fields, CASES, KNOTS + 1)), np.zeros((symbols, BODY + 1))
-    shocks = Shocks(*(np.ascontiguousarray(x, x.dtype if x is partner else np.float32) for x in parts))
+    shocks = Shocks(*(np.ascontiguousarray(x, np.int64 if x.dtype.kind == "i" else np.float32) for x in parts))
     combined = sample(shocks, share, rng)
     fit_quantiles(shocks, values, combined)
     return centred(shocks, combined)[0]

@@ -28,7 +28,7 @@ def level(s: Sample) -> list[float]:
 
 @statistic
 def tails(s: Sample) -> np.ndarray:
-    return s.frame.quantiles(s.returns, (0.001, 0.01, 0.05, 0.25, 0.75, 0.95, 0.99, 0.999))
+    return np.r_[s.frame.quantiles(s.returns, (0.001, 0.01, 0.05, 0.25, 0.75, 0.95, 0.99, 0.999)), kurtosis(s).mean()]
 
 
 @statistic
@@ -179,6 +179,13 @@ def local_comovement(s: Sample) -> list[float]:
 
 
 @statistic
+def local_dispersion(s: Sample) -> list[float]:
+    apart = np.abs(s.returns - s.market).mean(0, keepdims=True)
+    link = np.mean(in_windows(apart) * in_windows(np.abs(s.market)[None]))
+    return [link, np.mean(windows_of(apart).std(2) / (window_mean(windows_of(apart)) + 0.01))]
+
+
+@statistic
 def local_spread(s: Sample) -> list[float]:
     ranges, levels = windows_of(s.scaled_range), windows_of(s.levels[0])
     usual = window_mean(ranges) + 0.02
@@ -190,6 +197,12 @@ def local_spread(s: Sample) -> list[float]:
 
 def measure(sample: Sample) -> list[np.ndarray]:
     return [np.nan_to_num(np.array(function(sample), np.float64)) for function in STATISTICS.values()]
+
+
+def kurtosis(sample: Sample) -> np.ndarray:
+    """Each symbol's, as a log."""
+    squares = np.square(sample.returns)
+    return np.log(np.vecdot(squares, squares) / sample.frame.counts + 1e-6)
 
 
 def character(sample: Sample) -> np.ndarray:

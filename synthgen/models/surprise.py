@@ -28,12 +28,11 @@ def log_sizes(gap: Tensor, body: Tensor) -> Tensor:
 
 def combine(shocks: Shocks, share: Tensor, noise: Tensor) -> Tensor:
     """Join a past bar's factors with other bars' own shocks, then chain the fields of each symbol."""
-    symbols, rows, fields = shocks.own.shape
-    rank, everyone = shocks.loadings.shape[2], torch.arange(symbols, device=noise.device)
+    (_, fields, rank), rows = shocks.loadings.shape, shocks.own.shape[1]
     factors = shocks.common[(noise[:, COMMON_ROW] * len(shocks.common)).long()]
     bits = (noise[:, FACTOR_SIGNS, None] * 2 ** torch.arange(1, rank, device=noise.device)).floor() % 2
     factors[:, : BODY + 1, 1:rank] *= 2 * bits[:, None] - 1
-    own = shocks.own[everyone, (noise[:, OWN_ROW:] * rows).long()]
+    own = shocks.own[shocks.like, (noise[:, OWN_ROW:] * rows).long()]
     own = own * (1 - shocks.kinship**2).sqrt()
     for i, f in shocks.kinship.nonzero().tolist():
         own[:, i, f] += shocks.kinship[i, f] * own[:, shocks.partner[i, f], f]
@@ -81,10 +80,10 @@ def case_of(earlier: list[Tensor], field: int) -> Tensor:
 
 def reshape_field(shocks: Shocks, earlier: list[Tensor], combined: Tensor) -> Tensor:
     """Give the next field its symbol's own distribution, given the fields before it."""
-    field, symbol = len(earlier), torch.arange(len(shocks.quantiles), device=combined.device)
-    value = interpolate(shocks.quantiles[:, field], squash(combined), symbol * CASES + case_of(earlier, field))
+    field, like = len(earlier), shocks.like
+    value = interpolate(shocks.quantiles[:, field], squash(combined), like * CASES + case_of(earlier, field))
     if field <= BODY:
-        return value - value.clamp(-shocks.stillness[:, field], shocks.stillness[:, field])
+        return value - value.clamp(-shocks.stillness[like, field], shocks.stillness[like, field])
     return value.clamp(*BOUNDS[field]) if field in BOUNDS else value
 
 

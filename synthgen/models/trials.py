@@ -1,6 +1,6 @@
 """Free runs of a model over history's own calendar, measured as history is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -51,6 +51,7 @@ class Trials:
         """What `look` finds in each scenario of one block."""
         noise = Noise(TRIAL_SEED, range(number * BLOCK, (number + 1) * BLOCK), dynamics.noise_width)
         moves = draw_moves(dynamics.start(), noise, self.clock, self.stress, self.bars.moves.shape[2])
+        lanes: Iterable[np.ndarray]
         if self.quotes is not None:
             lanes = map(self._moves_of, Pricer(self.quotes).price(moves, BLOCK).swapaxes(0, 1))
         else:

@@ -1,6 +1,7 @@
 """Elementary functions and matrix products on lanes."""
 
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from synthgen.sampling.lanes import Lanes, gather, split_exponent
 from synthgen.sampling.parameters import KNOTS
 
 # The kernel allocates nothing, so it needs none of numba's reference counting.
-inlined = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+INLINED_OPTIONS: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+inlined: Callable[[Callable], Any] = numba.njit(**INLINED_OPTIONS)
 
 PANEL = 4  # outputs of a matrix product that are kept in registers together
 
@@ -20,7 +23,7 @@ def compiled(function: Any) -> Any:
     """Compile once and keep on disk. numba watches only a function's own file, so its name carries the package's."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+    return numba.njit(function, cache=True, nogil=True, **OPTIONS)
 
 
 @inlined

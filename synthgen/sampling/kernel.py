@@ -52,7 +52,7 @@ def _build(
     unit: np.ndarray,
     out: np.ndarray,
     shock: np.ndarray,
-    stress: tuple[float, float, float],
+    stress: tuple[np.float32, float, float],
     bar: np.ndarray,
     signal: np.ndarray,
 ) -> None:
@@ -131,7 +131,7 @@ class NeuralRun:
         self.process = process._replace(network=pack(process.network))
         self.state = State(*(np.repeat(x[..., None], BLOCK, -1) for x in start))
         self.work = make_workspace(self.process.network)
-        symbols, _, fields = process.ordinary.own.shape
+        symbols, fields, _ = process.ordinary.loadings.shape
         width = max(shocks.common.shape[2] for shocks in (process.ordinary, process.opening))
         shapes = (
             (fields, width),

@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
 from synthgen.sampling.layout import BLOCK
 
 Lanes = Any  # what annotations call a value of this type
+intrinsic: Callable[[Callable], Any] = extending.intrinsic  # callers omit the first parameter
 FLOATS = ir.VectorType(ir.FloatType(), BLOCK)
 INTEGERS = ir.VectorType(ir.IntType(32), BLOCK)
 

@@ -5,6 +5,8 @@ Shapes use N symbols, F fields (gap, body, upper, lower, then each channel), C c
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 Array = Any  # float32 unless noted: numpy for the kernel, torch for training
 
 # Fields of a bar. Channels (volume, open interest) follow from CHANNEL on.
@@ -54,14 +56,15 @@ class Shocks(NamedTuple):
     """The joint law of one kind of bar's surprises: market factors, a sparse edge and each symbol's own shock."""
 
     common: Array  # (rows, F, K + 1): each field's factors, then the dispersion between symbols
-    own: Array  # (N, rows, F)
+    like: Array  # (N,) int64: whose own shocks and maps a symbol uses; invented symbols share their template's
+    own: Array  # (real symbols, rows, F)
     loadings: Array  # (N, F, K)
     partner: Array  # (N, F) int64: an earlier symbol whose own shock is partly shared
     kinship: Array  # (N, F): the correlation with that shock
     links: Array  # (N, F, F + 3): on the earlier fields, then on the log sizes of gap, body and their sum
     unlinked: Array  # (N, F, 2): the intercept, and the weight of the field's own surprise
-    quantiles: Array  # (N, F, CASES, KNOTS + 1): from the combined shock to the symbol's own distribution
-    stillness: Array  # (N, 2): a gap or body within this of zero is zero
+    quantiles: Array  # (real symbols, F, CASES, KNOTS + 1): from the combined shock to the symbol's distribution
+    stillness: Array  # (real symbols, 2): a gap or body within this of zero is zero
 
 
 class Scales(NamedTuple):
@@ -106,7 +109,7 @@ class Clock(NamedTuple):
 class Stress(NamedTuple):
     """What the user lays over a stretch of bars."""
 
-    multiple: float  # of volatility
+    multiple: np.float32  # of volatility
     drift: Array  # (N,): added to the body of every bar that moves
     jolts: Array  # (bars, N): added to the body
 

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from synthgen.sampling.functions import compiled, inlined
 from synthgen.sampling.layout import BLOCK
@@ -79,6 +80,11 @@ def _price(quotes: Quotes, cursors: np.ndarray, moves: np.ndarray, columns: np.n
                 _price_tile(quotes, i, cursors[lane, i], tile, lane, columns[:, lane, i, t:])
 
 
+def pooled(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An empty array from Arrow's pool, which reuses large blocks where malloc would fault in new pages."""
+    return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * np.dtype(dtype).itemsize))
+
+
 class Pricer:
     """Follows the prices of one block of scenarios."""
 
@@ -89,6 +95,6 @@ class Pricer:
     def price(self, moves: np.ndarray, scenarios: int) -> np.ndarray:
         """Open, high, low, close and each channel, as (columns, scenarios, symbols, bars)."""
         symbols, bars, fields, _ = moves.shape
-        columns = np.empty((fields, scenarios, symbols, bars))
+        columns = pooled((fields, scenarios, symbols, bars), np.float64)
         _price(self.quotes, self.cursors, moves, columns)
         return columns

@@ -14,7 +14,7 @@ from synthgen.sampling.controls import Controls
 from synthgen.sampling.layout import BLOCK, chunk_bars
 from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import CHANNEL, Clock, Stress
-from synthgen.sampling.pricing import Pricer, Quotes
+from synthgen.sampling.pricing import Pricer, Quotes, pooled
 
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
 MONTH_SLOTS = 20  # working days, counted from the nearer end of the month
@@ -63,7 +63,7 @@ def read_clock(calendar: Calendar, stamps: np.ndarray) -> Clock:
 
 def draw_moves(run: Run, noise: Noise, clock: Clock, stress: Stress, fields: int) -> np.ndarray:
     bars, symbols = stress.jolts.shape
-    moves = np.empty((symbols, bars, fields, BLOCK), np.float32)
+    moves = pooled((symbols, bars, fields, BLOCK), np.float32)
     run.advance(clock, noise.draw(bars), stress, moves)
     return moves
 

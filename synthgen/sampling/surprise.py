@@ -54,13 +54,12 @@ def _case(earlier: np.ndarray, field: int) -> Lanes:
 def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tuple, drawn: np.ndarray) -> None:
     """Fill `drawn`, (symbols, fields), from uniform `noise`. Each loop's turns are independent, so they overlap."""
     factors, own, sizes, share = scratch
-    symbols, rows, fields = shocks.own.shape
-    rank = shocks.loadings.shape[2]
+    (symbols, fields, rank), rows = shocks.loadings.shape, shocks.own.shape[1]
     _draw_factors(shocks, noise, factors)
     for i in range(symbols):
         row, share[i] = np.floor(noise[OWN_ROW + i] * rows) * fields, exp(outputs[i, MARKET_SHARE])
         for f in range(fields):
-            own[i, f] = gather(shocks.own[i], row, f)
+            own[i, f] = gather(shocks.own[shocks.like[i]], row, f)
 
     for f in range(fields):
         for i in range(symbols):
@@ -87,8 +86,8 @@ def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tu
 
     for f in range(fields):
         for i in range(symbols):
-            value = drawn[i, f]
-            value = interpolate(shocks.quantiles[i, f], value / (abs(value) + KNOT_SOFTNESS), _case(drawn[i], f))
+            value, like = drawn[i, f], shocks.like[i]
+            value = interpolate(shocks.quantiles[like, f], value / (abs(value) + KNOT_SOFTNESS), _case(drawn[i], f))
             if f <= BODY:
-                value -= clip(value, -shocks.stillness[i, f], shocks.stillness[i, f])
+                value -= clip(value, -shocks.stillness[like, f], shocks.stillness[like, f])
             drawn[i, f] = max(value, 0.0) if f == WICKS else clip(value, -1.0, 1.0) if f == SPLIT else value

@@ -8,7 +8,10 @@ import pytest
 
 from synthgen.errors import SynthgenError
 from synthgen.market import read_history
+from synthgen.models.misfit import Misfit, look
+from synthgen.models.standard import Bars
 from synthgen.models.training import fit_model
+from synthgen.models.trials import Trials
 from tests.markets import simulated_bars
 from tests.models.runs import assert_valid, mean_correlation, run
 
@@ -94,13 +97,9 @@ def test_the_same_seed_fits_the_same_model(daily_bars, daily_model):
 
 
 def test_calibration_brings_free_runs_closer_to_history(history):
-    from synthgen.models.calibration import Misfit, look
-    from synthgen.models.standard import Bars
-    from synthgen.models.trials import Trials
-
     trials = Trials(history, Bars.of(history), 10**6)
     misfit, errors = Misfit(trials), []
-    for effort in 0.3, 0.4:  # the second is the least that calibrates
+    for effort in 0.24, 0.25:  # the second is the least that calibrates
         dynamics = fit_model(history, effort=effort).dynamics
         seen = [one for block in range(500, 504) for one in trials.block(dynamics, look, block)]
         errors.append(misfit.by_group(misfit.errors(seen)).mean())
