@@ -50,7 +50,7 @@ def stream(
         raise SynthgenError("The stream is binary. Pipe it into a program, or redirect it to a file.")
     controls = drawing.read_controls(long_run, volatility, correlation, drift, shock)
     if holds_dataset(source):
-        if controls != Controls() or history or start or seed is not None:
+        if controls != Controls() or history or start or symbols or seed is not None:
             raise SynthgenError(f"The bars in {source} are already drawn. Name a model to set a seed, start or stress.")
         dataset = Dataset.open(source)
         count = dataset.scenarios if scenarios is None else scenarios
@@ -59,7 +59,7 @@ def stream(
         from synthgen.dataset.job import Job
 
         options = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
-        model = drawing.load_model(source, history, start, options, symbols, seed)
+        model = drawing.load_model(source, history, start, options, symbols, seed or 0)
         if bars is None or not (scenario or scenarios):
             raise SynthgenError("A model needs to know how much to draw. Give --scenarios N and --bars T.")
         job = Job.of(model, MOST_SCENARIOS if scenario else scenarios or 0, bars, seed or 0, controls)

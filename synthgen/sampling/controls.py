@@ -53,7 +53,7 @@ class Controls:
         heard = np.bincount(graph.target, graph.weight, count)[graph.target]
         passed = graph.weight * np.minimum(MOST_PASSED / heard, 1)
         for shock in self.shocks:
-            moves = np.zeros(count)
+            moves: np.ndarray = np.zeros(count)
             moves[graph.symbols.index(shock.symbol)] = math.log1p(shock.move)
             for bar in range(shock.bar, shock.bar + HOPS):
                 jolts[bar] = jolts.get(bar, 0) + moves
