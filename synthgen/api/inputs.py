@@ -1,6 +1,6 @@
 """Market data in any form that the API accepts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -10,7 +10,7 @@ from synthgen.market.options import ReadOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-Bars: TypeAlias = "pd.DataFrame | History | str | Path | Sequence[str | Path]"
+Bars: TypeAlias = "pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame] | History | str | Path | Sequence[str | Path]"
 
 
 def as_history(bars: Bars, options: ReadOptions | None = None) -> History:

@@ -49,4 +49,5 @@ def inspect(
         return
     for name, value in facts.items():
         typer.echo(f"{name.replace('_', ' ').capitalize():17}{f'{value:,}' if isinstance(value, int) else value}")
-    typer.echo("\n".join(f"- {line}" for line in notes.lines()) or "Nothing needs repair.")
+    if notes.lines() or "calendar" in facts:
+        typer.echo("\n".join(f"- {line}" for line in notes.lines()) or "Nothing needs repair.")

@@ -28,6 +28,7 @@ def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
     def is_signed(symbol: int) -> bool:
         return bool(np.fmin.reduce(close[symbol]) < 0)
 
+    _refuse_returns(panel, in_threads(is_signed, numbers))
     masked = in_threads(
         lambda s: repair.mask_false_bars(high[s], low[s], close[s], volume[s], is_signed(s), longest_rest), numbers
     )
@@ -38,9 +39,36 @@ def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
     mended = in_threads(lambda s: repair.mend_prices(open_[s], high[s], low[s], close[s], signed[s]), numbers)
     _note_counts(notes, repair.MEND_NOTES, mended, panel)
     names = [name for name in repair.CHANNEL_NOTES if name in panel.fields and _mend_channel(panel, name, notes)]
+    _note_spans(panel, notes)
     channels = {name: panel.fields[name].T for name in names}
     times = timeline.times.view("datetime64[us]")
     return History(panel.symbols, times, open_.T, high.T, low.T, close.T, channels, ticks, calendar, notes.lines())
+
+
+def _refuse_returns(panel: Panel, signed: list[bool]) -> None:
+    """A price may cross zero, as crude and spreads have, but not at every other bar."""
+    for symbol in np.flatnonzero(signed):
+        close = panel.fields["close"][symbol]
+        below = close[np.abs(close) > 0] < 0
+        if len(below) > 30 and np.mean(below[1:] != below[:-1]) > 0.3:
+            raise SynthgenError(
+                f"The closes of {panel.symbols[symbol]} keep changing sign, as returns do. "
+                "Give prices, such as 100 * (1 + returns).cumprod(), or remove that series."
+            )
+
+
+def _note_spans(panel: Panel, notes: Notes) -> None:
+    close, length = panel.fields["close"], panel.fields["close"].shape[1]
+    stale = np.isnan(close[:, -max(length // 50, 5) :]).all(1)
+    notes.count_each(
+        "Symbols that end early; scenarios resume them from their last close", stale.tolist(), panel.symbols
+    )
+    if stale.any():
+        first = np.array([np.isnan(series).argmin() for series in close])
+        last = np.array([length - 1 - np.isnan(series[::-1]).argmin() for series in close])
+        if last.min() < first.max():
+            pair = (panel.symbols[last.argmin()], panel.symbols[first.argmax()])
+            notes.say("Some symbols share no dates, so history cannot show how they move together", *pair)
 
 
 def _note_counts(notes: Notes, lines: tuple[str, ...], counts: list, panel: Panel) -> None:

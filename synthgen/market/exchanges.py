@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from dateutil.easter import easter
 
 from synthgen.errors import SynthgenError
 from synthgen.market.calendar import Calendar
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from exchange_calendars import ExchangeCalendar
 
 _LIKELIEST = ("XNYS", "XLON", "XETR", "XPAR", "XTKS", "XSHG", "XHKG", "XBOM", "XTSE", "XASX", "BVMF", "CMES")
+_EASTER_FEASTS = [-48, -47, -3, -2, 1, 39, 50, 60]  # days from Easter Sunday: Carnival to Corpus Christi
 _COMPARED_YEARS = 3
 _CYCLE_YEARS = 28  # in which every layout of the year occurs
 _YEARS = range(1900, 2150)  # that the library can describe, with a cycle to spare
@@ -130,17 +132,32 @@ def _usually_open(calendar: Calendar, days: np.ndarray) -> np.ndarray:
 
 
 def _recurring_closures(calendar: Calendar, days: Tally) -> Holidays | None:
-    """The dates, such as 25 December, that were closed every time they fell on a trading day, and twice at least."""
+    """Days such as 25 December or Good Friday: closed every time they fell on a trading day, and twice at least."""
     span = np.arange(max(days.times[0], days.times[-1] - 3653), days.times[-1] + 1)
     span = span[_usually_open(calendar, span)]
-    closed = pd.Series(~np.isin(span, busy_days(days))).groupby(_month_days(span)).agg(["all", "size"])
-    dates = closed.index[closed["all"] & (closed["size"] > 1)]
-    if not len(dates) or closed["all"].mul(closed["size"]).sum() < 0.1 * (len(span) - len(days.times)):
+    closed = pd.Series(~np.isin(span, busy_days(days)))
+
+    def always_closed(keys: np.ndarray) -> pd.Index:
+        seen = closed.groupby(keys).agg(["all", "size"])
+        return seen.index[seen["all"] & (seen["size"] > 1)]
+
+    dates = always_closed(_month_days(span))
+    feasts = always_closed(_days_from_easter(span)).intersection(_EASTER_FEASTS)
+
+    def recurs(days: np.ndarray) -> np.ndarray:
+        return np.isin(_month_days(days), dates) | np.isin(_days_from_easter(days), feasts)
+
+    if recurs(span).sum() < max(0.1 * (len(span) - len(days.times)), 1):
         return None
     years = range(2001, 2001 + _CYCLE_YEARS)  # other years copy these
     span = np.concatenate([days_of(year) for year in years])
-    span = span[np.isin(_month_days(span), dates) & _usually_open(calendar, span)]
+    span = span[recurs(span) & _usually_open(calendar, span)]
     return Holidays(years[0], years[-1], tuple((day, 0, 0) for day in span.tolist()))
+
+
+def _days_from_easter(days: np.ndarray) -> np.ndarray:
+    years, places = np.unique(days.astype("datetime64[D]").astype("datetime64[Y]").astype(int), return_inverse=True)
+    return days - np.array([day_of(easter(1970 + int(year))) for year in years], int)[places]
 
 
 def _month_days(days: np.ndarray) -> np.ndarray:

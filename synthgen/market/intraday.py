@@ -30,8 +30,10 @@ def align(
                 f"These bars run round the clock, unlike the {exchange} calendar. Leave --calendar out."
             )
         return labels, seen.times[(DAY % step > 0) | (seen.times % step == calendar.times[0])], calendar
+    days = _trading_days(seen, calendar)
+    if len(days.times) < 2:
+        notes.say("The history has one session, so its first and last bars are taken as the open and the close")
     if exchange != "none":
-        days = _trading_days(seen, calendar)
         name = find_exchange(days, calendar, exchange, lambda name: bool(_hours_kept(name, calendar, days)))
         if name and (zone or _hours_kept(name, calendar, days) == "UTC"):
             calendar = learn_hours(seen, zone, step, str(rules_of(name).tz))

@@ -166,6 +166,15 @@ def test_days_missing_at_random_fit_no_exchange():
     assert learn(WEEKDAYS[np.random.default_rng(0).random(len(WEEKDAYS)) > 0.04]).calendar.exchange is None
 
 
+def test_days_closed_every_year_stay_closed_with_no_exchange():
+    days = pd.bdate_range("2010", "2026")
+    good_fridays = [pd.Timestamp(easter(year)) - pd.Timedelta("2D") for year in range(2010, 2026)]
+    days = days[~days.isin(good_fridays) & (days.strftime("%m-%d") != "08-09")]
+    history = learn(days[:2600])
+    assert history.calendar.exchange is None
+    assert np.array_equal(history.calendar.stamps(history.times[-1], 0, len(days) - 2600), days[2600:])
+
+
 def test_holidays_can_be_declined_and_must_be_known():
     assert learn(exchange("XNYS").sessions, calendar="none").calendar.holidays is None
     with pytest.raises(SynthgenError, match="Unknown --calendar"):

@@ -213,3 +213,21 @@ def test_inspect_reports_the_input_as_read(tmp_path):
     }
     assert facts.items() >= expected.items()
     assert "Bars with high below low, swapped: 1" in run_inspect(path, "--day-first")
+
+
+def test_inspect_does_not_call_refused_input_sound(tmp_path):
+    simulated_bars(1, 40).to_csv(tmp_path / "bars.csv")
+    assert "Nothing needs repair" in run_inspect(tmp_path / "bars.csv")
+    assert "Nothing needs repair" not in run_inspect(tmp_path / "bars.csv", "--calendar", "nowhere")
+
+
+def test_symbols_that_end_early_or_never_meet_are_noted():
+    bars = simulated_bars(2, 200)
+    early = bars.timestamp < bars.timestamp[100]
+    history = read_history(bars[early | (bars.symbol == "S01")])
+    assert history.notes == ("Symbols that end early; scenarios resume them from their last close: 1 (S00)",)
+    assert noted(read_history(bars[early == (bars.symbol == "S00")]), "Some symbols share no dates")
+
+
+def test_hours_learned_from_one_session_are_noted():
+    assert noted(read_history(simulated_bars(1, 200, "1min")), "The history has one session")

@@ -3,9 +3,11 @@
 # ruff: noqa: RUF001
 
 import gzip
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,6 +25,9 @@ SPELLINGS = {
     "german": """Datum;Eröffn.;Hoch;Tief;Schlusskurs;Stück
         14.03.24;1.200,50;1.250,25;1.190,00;1.234,50 €;1.500.000
         15.03.24;1.234,00;1.260,00;1.220,75;1.225,00 €;2.000.000""",
+    "german, with turnover": """Datum;Erster;Hoch;Tief;Schlusskurs;Stuecke;Volumen
+        14.03.2024;1200,50;1250,25;1190,00;1234,50;1.500.000;1.851.750.000
+        15.03.2024;1234,00;1260,00;1220,75;1225,00;2.000.000;2.450.000.000""",
     "french": """Date;Ouv.;Plus Haut;Plus Bas;Dernier;Vol.;Variation %
         jeu. 14 mars 2024;1 200,5;1 250,25;1 190;1\u202f234,5;1,5M;0,1%
         ven. 15 mars 2024;1 234;1 260;1 220,75;1\u202f225;2M;-0,8%""",
@@ -161,6 +166,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, reme
         ("a.csv", "date,close", "no rows"),
         ("a.csv", "date,open,high,low,volume\n2024-01-02,1,2,1,5", "no column of closing prices"),
         ("a.csv", "date,open,high,low,adj close\n2024-01-02,8,9,7,5", "no column of closing prices"),
+        ("a.csv", "DATE,OPEN,HIGH,LOW,CLS\n2024-01-02,8,9,7,8", "no column of closing prices"),
         ("a.csv", "open,close\n1,2", "no column of dates"),
         ("a.csv", "date,close\n2024-01-02,5\n2024-02-31,6", "2024-02-31"),
         ("a.csv", "date,close\n13/01/2024,5\n01/14/2024,6", "cannot read"),
@@ -170,6 +176,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, reme
         ("a.parquet", "not Parquet", "Cannot read"),
         ("a.xlsx", "not a workbook", "Cannot read"),
         ("a.csv.gz", "not compressed", "Cannot read"),
+        ("a.csv.xz", "not compressed", "Cannot read"),
+        ("a.zip", "not an archive", "Cannot read"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(tmp_path, name, text, cause):
@@ -195,7 +203,8 @@ def one_file_each(market, folder, name):
             path = folder / name.format(symbol=symbol, half=half)
             path.parent.mkdir(exist_ok=True, parents=True)
             rows = rows.drop(columns="symbol")
-            rows.to_parquet(path) if path.suffix == ".parquet" else rows.to_csv(path)
+            packing = {"method": "zip", "archive_name": "bars.csv"} if path.suffix == ".zip" else "infer"
+            rows.to_parquet(path) if path.suffix == ".parquet" else rows.to_csv(path, compression=packing)
 
 
 @pytest.mark.parametrize(
@@ -203,6 +212,9 @@ def one_file_each(market, folder, name):
     [
         "{symbol}.csv",
         "{symbol}.csv.gz",
+        "{symbol}.csv.xz",
+        "{symbol}.csv.zip",
+        "{symbol}-202{half}.zip",
         "{symbol}/prices.csv",
         "{symbol}_202{half}.csv",
         "202{half}/{symbol}.parquet",
@@ -244,10 +256,57 @@ def test_every_shape_in_every_format(tmp_path, market, shape, save):
     assert np.array_equal(history.open[1:], wide["close"][:-1] if shape == "closes" else wide["open"][1:])
 
 
-@pytest.mark.parametrize("symbols", [("SP500",), ("A", "C", "H", "L", "O", "T", "V")])
+@pytest.mark.parametrize(
+    "symbols", [("SP500",), tuple("ACHLOTV"), ("AAPL", "SON"), ("LOW", "MSFT", "OPEN"), ("MAX", "SYM", "T")]
+)
 def test_a_wide_table_keeps_names_that_look_like_something_else(tmp_path, symbols):
     rows = [["observed", *symbols], ["2024-01-01", *"." * len(symbols)], ["2024-01-02", *"5172839"[: len(symbols)]]]
     assert read_history(write(tmp_path, "\n".join(map(",".join, rows)))).symbols == symbols
+
+
+def test_one_symbol_spelled_like_a_field_keeps_its_name(market):
+    assert read_history(market[market.symbol == "LOW"].pivot(index="timestamp", columns="symbol")).symbols == ("LOW",)
+
+
+def test_spreadsheet_marks_are_not_part_of_a_code(tmp_path):
+    text = """code,date,close\n'000001,2024-01-02,5\n="000002",2024-01-02,6"""
+    assert read_history(write(tmp_path, text)).symbols == ("000001", "000002")
+
+
+def test_an_archive_has_a_symbol_in_each_file(tmp_path, market):
+    with ZipFile(tmp_path / "prices.zip", "w") as archive:
+        for symbol, bars in market.groupby("symbol"):
+            archive.writestr(f"daily/{symbol}.csv", bars.drop(columns="symbol").to_csv())
+    history = read_history(tmp_path / "prices.zip")
+    assert history.symbols == ("000001", "LOW", "NA")
+    assert np.array_equal(values(history), values(read_history(market)))
+    with ZipFile(tmp_path / "prices.zip") as archive:
+        archive.extractall(tmp_path)
+    folder = read_history(tmp_path)  # each file once
+    assert (folder.symbols, folder.notes) == (history.symbols, history.notes)
+
+
+def test_tables_in_memory_of_any_kind(market):
+    frames = {symbol: bars.drop(columns="symbol").set_index("timestamp") for symbol, bars in market.groupby("symbol")}
+    closes = [frame.close.rename(f"X{symbol}") for symbol, frame in frames.items()]
+    for source in (frames, pa.table(market), closes, market.set_index(["timestamp", "symbol"]).close):
+        assert np.array_equal(read_history(source).close, read_history(market).close)
+    assert read_history(frames).symbols == ("000001", "LOW", "NA")
+    with pytest.raises(SynthgenError, match="several symbols"):
+        read_history({"stocks": market})
+
+
+def test_returns_are_not_taken_for_prices():
+    closes = simulated_bars(2, 200).pivot(index="timestamp", columns="symbol", values="close")
+    with pytest.raises(SynthgenError, match="as returns do"):
+        read_history(closes.pct_change())
+    assert (read_history(closes - closes.median()).close < 0).any()
+
+
+def test_unknown_columns_are_named_where_a_field_is_missing(market):
+    assert any(
+        "unknown" in note and "(Lots)" in note for note in read_history(market.rename(columns={"volume": "Lots"})).notes
+    )
 
 
 def test_closes_alone_say_what_is_assumed(market):

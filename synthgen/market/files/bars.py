@@ -1,5 +1,6 @@
 """A table's rows that have a close, typed and otherwise as they were written."""
 
+import re
 from dataclasses import dataclass, field
 from functools import reduce
 from unicodedata import normalize
@@ -72,6 +73,11 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
             notes.count_each(
                 "Columns with no prices, left out", [bool(names[c]) for c in others], [names[c] for c in others]
             )
+    elif "" in owners and not all(map(owners[""].get, (*PRICES, "volume"))):  # a field may go by an unknown name
+        used = {column for candidates in owners[""].values() for column in candidates}
+        unknown = [names[c] for c in layout.numeric if names[c] and c not in {*used, symbol} and layout.samples[c]]
+        if unknown:
+            notes.say("Columns of unknown meaning, left out; --column ROLE=NAME uses one", *unknown)
     found = []
     for owner, fields in owners.items():
         close = filled(fields["close"], None)
@@ -135,12 +141,15 @@ def _codes(column: pa.ChunkedArray | None, rows: int, owner: str) -> tuple[pa.Ch
     places: dict[str, int] = {}
     chunks = []
     for chunk in column.chunks:
-        names = [
-            normalize("NFKC", name or "").strip(" \t\0") for name in chunk.dictionary.cast(pa.string()).to_pylist()
-        ]
+        names = [_symbol_text(name or "") for name in chunk.dictionary.cast(pa.string()).to_pylist()]
         known = pa.array([places.setdefault(name, len(places)) if name else None for name in names], pa.int32())
         chunks.append(known.take(chunk.indices))
     return pa.chunked_array(chunks, pa.int32()), tuple(places)
+
+
+def _symbol_text(cell: str) -> str:
+    """Without the marks that keep a spreadsheet from dropping leading zeros: '000001 or ="000001"."""
+    return re.sub(r"""^(?:'|=")(\d+)"?$""", r"\1", normalize("NFKC", cell).strip(" \t\0"))
 
 
 def _describe(fields: Candidates, names: list[str]) -> str:

@@ -56,7 +56,7 @@ def find_header(rows: list[list[str]], width: int) -> tuple[Header, int]:
 def merge_levels(levels: list[list[str]]) -> Header:
     """One name and owner a column, from header rows such as yfinance's Price, Ticker and Date."""
     fields = max(levels, key=lambda level: (_count_fields(level), sum(map(bool, level))))
-    others = [level for level in levels if level != fields and any(cell and not role_of(cell) for cell in level)]
+    others = [level for level in levels if level != fields and _names_owners(level)]
     if not others:
         return Header(fields, [""] * len(fields))
     names, owners = list(fields), list(max(others, key=lambda level: sum(map(bool, level))))
@@ -68,6 +68,12 @@ def merge_levels(levels: list[list[str]]) -> Header:
         elif column:  # a merged cell of a spreadsheet names the columns to its right too
             names[column], owners[column] = names[column] or names[column - 1], owners[column] or owners[column - 1]
     return Header(names, owners)
+
+
+def _names_owners(level: list[str]) -> bool:
+    """A symbol may be spelled like a field, as LOW is. It then repeats, once for each of its own fields."""
+    cells = list(filter(None, level))
+    return len(set(cells)) < len(cells) or not all(map(role_of, cells))
 
 
 def _count_fields(row: list[str]) -> int:

@@ -18,6 +18,7 @@ from synthgen.market.options import FIELDS, PRICES
 
 SAMPLE_ROWS = 100
 _LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "timestamp", "s": "symbol"}
+_USUAL_FIELDS = {"HIGH", "LAST", "LTP", "PRC", "NAV", "RATE", "KURS", "SLOT", "VOL", "QTY", "OI"}  # seldom tickers
 
 Candidates = dict[str, list[int]]  # for each role, its columns, the surest first
 
@@ -44,6 +45,8 @@ class Layout:
         names = self.sheet.header.names
         if set("ohlc") <= set(names) or ",O,H,L,C" in ",".join(names):  # in another order, capitals are symbols
             names = [_LETTERS.get(name.lower(), name) for name in names]
+        elif self._is_ticker_table(names):
+            names = [name if role_of(name) == "timestamp" else "" for name in names]
         roles = set(map(role_of, names))
         if "adj_close" in roles and not roles & set(PRICES):  # unadjusted highs and lows would not fit it
             names = [re.sub(r"(?i)adj(usted)?", "", name) or "close" for name in names]
@@ -118,6 +121,17 @@ class Layout:
                 if first_word or distinct > 1.2 * pc.count_distinct(times).as_py():
                     return column
         return None
+
+    def _is_ticker_table(self, names: list[str]) -> bool:
+        """Whether these are closes under tickers, of which some spell a role in some language, as SON and LOW do."""
+        rest = {column: name for column, name in enumerate(names) if column and role_of(name) != "timestamp"}
+        spelled = {column: name for column, name in rest.items() if role_of(name)}
+        if not all(re.fullmatch(r"[A-Z]{2,4}", name) for name in spelled.values()):
+            return False
+        if any(self._mostly(column, _is_word) for column in spelled):
+            return False
+        others = sum(name.isupper() for name in rest.values()) - len(spelled)
+        return others >= (20 if _USUAL_FIELDS & set(names) else 1)
 
     def _mostly(self, column: int, test: Callable[[str], object]) -> bool:
         cells = self.samples[column]

@@ -2,11 +2,15 @@
 
 import csv
 import io
+import lzma
 import re
+import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 import pyarrow as pa
@@ -23,7 +27,9 @@ from synthgen.market.notes import Notes
 PARQUET = (".parquet", ".parq", ".pq")
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TEXT = (".csv", ".tsv", ".txt", ".prn", ".mst")
-COMPRESSED = (".gz", ".bz2", ".zst")
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+ARCHIVE = ".zip"
+_UNPACKING_ERRORS = (BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError)  # the last for a password
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Sheet:
     origin: str  # for messages
     header: Header
     columns: list[pa.ChunkedArray] = field(repr=False)
-    title: str | None = None  # the tab's name in a workbook of several
+    title: str | None = None  # the tab's name in a workbook of several, or the file's in an archive
     delimiter: str | None = None
 
 
@@ -42,13 +48,16 @@ def load_sheets(path: Path, encoding: str, notes: Notes) -> list[Sheet]:
             return [_typed_sheet(path.name, pq.ParquetFile(path, read_dictionary=labels).read())]
         if path.suffix.lower() in EXCEL:
             return _workbook_sheets(path)
-        return [_text_sheet(path, encoding, notes)]
+        if path.suffix.lower() == ARCHIVE:
+            return _archive_sheets(path, encoding, notes)
+        stream = lzma.open(path) if path.suffix.lower() == ".xz" else pa.input_stream(str(path))  # noqa: SIM115
+        return [_text_sheet(path.name, stream, encoding, notes)]
     except UnicodeError:
         raise SynthgenError(
             f"{path.name} is not {encoding.removesuffix('-sig')} text, Parquet or Excel. "
             "If it is text, name its encoding: --encoding cp1252, utf-16, gbk or another."
         ) from None
-    except (OSError, pa.ArrowException, CalamineError, csv.Error) as error:
+    except (OSError, pa.ArrowException, CalamineError, csv.Error, *_UNPACKING_ERRORS) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise SynthgenError(f"Cannot read {path}: {cause}. Check that the file is whole, or export it again.") from None
 
@@ -98,8 +107,19 @@ def _columns(rows: list[list[str]], width: int) -> list[pa.ChunkedArray]:
     return [pa.chunked_array([[row[i] if i < len(row) else "" for row in rows]], pa.string()) for i in range(width)]
 
 
-def _text_sheet(path: Path, encoding: str, notes: Notes) -> Sheet:
-    with io.TextIOWrapper(pa.input_stream(str(path)), encoding) as file:
+def text_members(archive: ZipFile) -> list[str]:
+    return [name for name in sorted(archive.namelist()) if name.lower().endswith(TEXT) and "__MACOSX" not in name]
+
+
+def _archive_sheets(path: Path, encoding: str, notes: Notes) -> list[Sheet]:
+    with ZipFile(path) as archive:
+        if not (names := text_members(archive)):
+            raise SynthgenError(f"{path.name} holds no CSV or other text files. Unpack it, and give the files.")
+        return [replace(_text_sheet(f"{path.name} [{n}]", archive.open(n), encoding, notes), title=n) for n in names]
+
+
+def _text_sheet(origin: str, stream: IO[bytes], encoding: str, notes: Notes) -> Sheet:
+    with io.TextIOWrapper(stream, encoding) as file:
         text = file.read()
     lines = [line[0] for line in islice(re.finditer(r".*\n|.+", text), TOP_ROWS)]
     delimiter, width = _shape(lines)
@@ -113,7 +133,7 @@ def _text_sheet(path: Path, encoding: str, notes: Notes) -> Sheet:
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         cells = next(csv.reader([row.text], delimiter=delimiter, skipinitialspace=True))
         if len(cells) < width and body.endswith("\n" + row.text):
-            notes.say("Last line is cut short, left out", path.name)
+            notes.say("Last line is cut short, left out", origin)
         else:
             uneven.append(cells)
         return "skip"
@@ -128,11 +148,11 @@ def _text_sheet(path: Path, encoding: str, notes: Notes) -> Sheet:
     for cells in uneven:
         if any(cell.strip() for cell in cells[width:]) and not cells[0].startswith("#"):
             raise SynthgenError(
-                f"{path.name}: the line {delimiter.join(cells)[:80]!r} has {len(cells)} cells where others have "
+                f"{origin}: the line {delimiter.join(cells)[:80]!r} has {len(cells)} cells where others have "
                 f"{width}. Mend it, or put quotes round cells that hold {delimiter!r}."
             )
     table = pa.concat_tables([table, pa.table(_columns(uneven, width), names)])
-    return Sheet(path.name, header, [pc.utf8_trim(column, ' \t"\xa0') for column in table.columns], None, delimiter)
+    return Sheet(origin, header, [pc.utf8_trim(column, ' \t"\xa0') for column in table.columns], None, delimiter)
 
 
 def _shape(lines: list[str]) -> tuple[str, int]:

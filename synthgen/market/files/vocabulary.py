@@ -37,9 +37,9 @@ _WORDS = {
         adjschluss clôtureajustée cierreajustado fechamentoajustado chiusuraaggiustata 調整後終値 复权收盘价
         수정종가""",
     "volume": """volume vol totalvolume tradedvolume volumetraded sharestraded noofshares numberofshares cshtrd
-        ttltrdqnty tottrdqty ttltradgvol totaltradedquantity quantity qty volumefrom basevolume realvolume volumen
-        stück stücke volumi volym volum wolumen objem hacim hac quantidade khốilượng kl объём 成交量 交易量 成交股數
-        出来高 売買高 거래량 όγκος ปริมาณ الحجم נפח tickvol tickvolume""",
+        ttltrdqnty tottrdqty ttltradgvol totaltradedquantity quantity qty volumefrom basevolume realvolume stück
+        stücke stuecke volumen volumi volym volum wolumen objem hacim hac quantidade khốilượng kl объём 成交量
+        交易量 成交股數 总手 出来高 売買高 거래량 όγκος ปริมาณ الحجم נפח tickvol tickvolume""",
     "open_interest": """openinterest openint oi opnintrst prevopeninterest prevdayopeninterest previousdayopeninterest
         lop 持仓量 未平倉量 建玉 미결제약정""",
 }
