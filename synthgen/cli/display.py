@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from synthgen.dataset.units import format_bytes, format_energy, format_seconds
+from synthgen.dataset.units import format_bytes, format_count, format_energy, format_seconds
 
 if TYPE_CHECKING:
     from synthgen.api.model import Model
@@ -55,7 +55,7 @@ def describe_run(dataset: "Dataset", new_rows: int, seconds: float) -> str:
     if not new_rows:
         return f"{lines[0]}\nAll of them were already there."
     lines.append(
-        f"Wrote {new_rows:,} rows in {format_seconds(seconds)} ({new_rows / seconds / 1e6:.3g} M a second)"
+        f"Wrote {new_rows:,} rows in {format_seconds(seconds)} ({format_count(new_rows / seconds)} a second)"
         + (f", and kept {kept:,}." if kept else ".")
     )
     lines.append(

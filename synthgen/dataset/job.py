@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from numbers import Real
 from typing import Any
 
 import pyarrow as pa
@@ -36,6 +37,9 @@ class Job:
         shard_rows: int = SHARD_ROWS,
     ) -> "Job":
         """Refuses what cannot be made, before anything is written."""
+        for name, number in {"scenarios": scenarios, "bars": bars, "seed": seed}.items():
+            if not isinstance(number, Real) or number % 1:
+                raise SynthgenError(f"Cannot use {name}={number!r}. Give a whole number.")
         symbols, controls = len(model.symbols), controls or Controls()
         plan = Plan(int(scenarios), int(bars), symbols, layout.BLOCK, layout.chunk_bars(symbols), int(shard_rows))
         if not 0 <= seed < 2**63:

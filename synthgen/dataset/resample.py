@@ -28,7 +28,7 @@ class Interval:
 
     @classmethod
     def parse(cls, text: str) -> "Interval":
-        match = re.fullmatch(rf"([1-9][0-9]{{0,3}})({'|'.join(UNITS)})", text)
+        match = re.fullmatch(rf"([1-9][0-9]{{0,3}})({'|'.join(UNITS)})", text.replace("d", "D").replace("w", "W"))
         if not match:
             raise SynthgenError(f"Cannot read {text!r} as an interval. Write it like 30s, 15min, 1h, 1D, 1W or 3M.")
         return cls(int(match[1]), match[2])

@@ -87,6 +87,10 @@ class DatasetSource:
 
 class FrameSource:
     def __init__(self, frame: pd.DataFrame) -> None:
+        if not isinstance(frame, pd.DataFrame):
+            raise SynthgenError(
+                f"Cannot judge a {type(frame).__name__}. Give a dataset, or the pandas DataFrame from Model.generate."
+            )
         if missing := [name for name in ("symbol", "timestamp", "close") if name not in frame]:
             raise SynthgenError(
                 f"The synthetic bars have no {missing[0]} column. Give the columns scenario, symbol, timestamp, open, "

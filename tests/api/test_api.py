@@ -25,6 +25,17 @@ def test_a_loaded_model_draws_what_the_fitted_one_did(daily_model, model_folder)
     assert not frame.equals(daily_model.generate(2, 50, seed=7, controls=Controls(volatility=2)))
 
 
+@pytest.mark.parametrize("arguments", [(2, 2.5), ("2", 5), (2, 5, None)])
+def test_sizes_and_seeds_are_whole_numbers(daily_model, arguments):
+    with pytest.raises(SynthgenError, match="whole number"):
+        daily_model.generate(*arguments)
+
+
+def test_evaluate_wants_bars_rather_than_a_model(daily_bars, daily_model):
+    with pytest.raises(SynthgenError, match=r"Model\.generate"):
+        synthgen.evaluate(daily_bars, daily_model)
+
+
 def test_fit_is_metered(daily_model):
     assert daily_model.fit_energy.kwh > 0
 

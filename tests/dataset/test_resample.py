@@ -51,3 +51,7 @@ def test_a_bar_is_never_stamped_before_the_open(intraday_model):
 def test_bad_intervals_are_refused(interval, cause):
     with pytest.raises(SynthgenError, match=cause):
         resampled(random_bars(pd.bdate_range("2024-01-01", periods=30, unit="us")), interval)
+
+
+def test_days_and_weeks_may_be_in_lower_case():
+    assert [Interval.parse("1d"), Interval.parse("2w")] == [Interval(1, "D"), Interval(2, "W")]
