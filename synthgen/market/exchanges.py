@@ -138,8 +138,8 @@ def _recurring_closures(calendar: Calendar, days: Tally) -> Holidays | None:
     closed = pd.Series(~np.isin(span, busy_days(days)))
 
     def always_closed(keys: np.ndarray) -> pd.Index:
-        seen = closed.groupby(keys).agg(["all", "size"])
-        return seen.index[seen["all"] & (seen["size"] > 1)]
+        seen = closed.groupby(keys).agg(["mean", "size"])
+        return seen.index[(seen["mean"] > 0.85) & (seen["size"] > 1)]  # one stray bar in seven years is forgiven
 
     dates = always_closed(_month_days(span))
     feasts = always_closed(_days_from_easter(span)).intersection(_EASTER_FEASTS)

@@ -170,7 +170,7 @@ def test_days_closed_every_year_stay_closed_with_no_exchange():
     days = pd.bdate_range("2010", "2026")
     good_fridays = [pd.Timestamp(easter(year)) - pd.Timedelta("2D") for year in range(2010, 2026)]
     days = days[~days.isin(good_fridays) & (days.strftime("%m-%d") != "08-09")]
-    history = learn(days[:2600])
+    history = learn(days[:2600].union(good_fridays[3:4]))
     assert history.calendar.exchange is None
     assert np.array_equal(history.calendar.stamps(history.times[-1], 0, len(days) - 2600), days[2600:])
 
