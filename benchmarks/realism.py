@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -32,6 +33,7 @@ def options(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--markets", nargs="+", default=["all"], help="names, or yardstick, aside or all")
     parser.add_argument("--model", default="gnn-lstm", help="gnn-lstm, gan or hawkes")
     parser.add_argument("--effort", type=float, default=1.0)
+    parser.add_argument("--uncalibrated", action="store_true", help="skip calibration, to see what came before it")
     parser.add_argument("--fit-seed", type=int, default=0)
     parser.add_argument("--reuse", action="store_true", help="load the models that an earlier run saved")
     work = Path(tempfile.gettempdir()) / "synthgen-realism"
@@ -39,17 +41,22 @@ def options(description: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _left_alone(calibration, *_):
+    return calibration.dynamics
+
+
 def fitted(history, name: str, args: argparse.Namespace):
     """The model, and the seconds that it took to fit (NaN when reused)."""
     from synthgen.models.fitted import FittedModel
 
-    folder = args.work / "models" / f"{name}-{args.model}"
+    folder = args.work / "models" / f"{name}-{args.model}{'-uncalibrated' * args.uncalibrated}"
     if args.reuse and folder.exists():
         return FittedModel.load(folder), np.nan
     from synthgen.models.training import fit_model
 
     start = time.perf_counter()
-    model = fit_model(history, args.model, seed=args.fit_seed, effort=args.effort)
+    with patch("synthgen.models.calibration.Calibration.run", _left_alone) if args.uncalibrated else nullcontext():
+        model = fit_model(history, args.model, seed=args.fit_seed, effort=args.effort)
     seconds = time.perf_counter() - start
     folder.parent.mkdir(parents=True, exist_ok=True)
     model.save(folder)

@@ -59,7 +59,9 @@ class FittedModel(Sampler):
                 draft = Path(tempfile.mkdtemp(dir=scratch))  # readable by its owner alone
                 (draft / ARRAYS).write_bytes(self._arrays())
                 (draft / DESCRIPTION).write_text(json.dumps(self._description() | {"digest": self.digest}))
-                if folder.exists():
+                if (folder / DESCRIPTION).exists():
+                    folder.rename(Path(scratch, "replaced"))
+                if folder.exists():  # an empty one may be a mount point, or somebody's working folder
                     for name in ARRAYS, DESCRIPTION:
                         shutil.move(draft / name, folder / name)
                 else:
@@ -111,7 +113,11 @@ class FittedModel(Sampler):
 
 
 def check_destination(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and {path.name for path in folder.iterdir()} <= {DESCRIPTION, ARRAYS}):
+    if not folder.exists():
+        return
+    names = {path.name for path in folder.iterdir()} if folder.is_dir() else {""}
+    ours = names in ({DESCRIPTION}, {DESCRIPTION, ARRAYS}) and FORMAT.encode() in (folder / DESCRIPTION).read_bytes()
+    if names and not ours:
         raise SynthgenError(f"{folder} holds something other than a model. Choose a new or empty folder.")
 
 

@@ -56,8 +56,9 @@ def fit_hawkes_model(history: History, bars: Bars, graph: InfluenceGraph) -> tup
     dynamics = EventDynamics(
         excitation, memory_after(history, rate), loadings, np.concatenate(pools, dtype=np.float32), spans, scales
     )
-    variance = mean_of(np.square(bars.moves[..., GAP] + bars.moves[..., BODY]))
-    return dynamics, Growth(bars.mean_return, variance, np.ones(len(usual)))
+    gap, body = bars.moves[..., GAP], bars.moves[..., BODY]
+    moving = np.maximum(mean_of(np.sign(np.abs(gap) + np.abs(body))), 0.01)
+    return dynamics, Growth(bars.mean_return, mean_of(np.square(gap + body)), moving)
 
 
 def memory_after(history: History, rate: float) -> np.ndarray:
@@ -68,9 +69,10 @@ def memory_after(history: History, rate: float) -> np.ndarray:
 def _by_pattern(bars: np.ndarray, unit: np.ndarray, patterns: np.ndarray, chances: np.ndarray) -> list[np.ndarray]:
     """One symbol's bars for each pattern, by return. A rare pattern takes all bars of its direction.
 
-    Bodies are shifted so that a pool's mean depends on its direction alone, and the long-run mean is zero.
+    Bars that move are shifted so that a pool's mean depends on its direction alone, and the long-run mean is zero.
     """
-    returns = bars[:, BODY] + bars[:, GAP] * unit[:, GAP].mean() / unit[:, BODY].mean()
+    gap_in_body, field = unit[:, GAP].mean() / unit[:, BODY].mean(), BODY if bars[:, BODY].any() else GAP
+    returns = bars[:, BODY] + bars[:, GAP] * gap_in_body
     directions = [patterns // FLAGS == way for way in (DOWN, QUIET, UP)]
     directions = [rows if rows.any() else np.ones_like(rows) for rows in directions]
     means = np.array([returns[rows].mean() for rows in directions])
@@ -80,6 +82,7 @@ def _by_pattern(bars: np.ndarray, unit: np.ndarray, patterns: np.ndarray, chance
             patterns == pattern if np.sum(patterns == pattern) >= FEWEST_OF_A_PATTERN else directions[pattern // FLAGS]
         )
         pool = bars[rows][np.argsort(returns[rows])]
-        pool[:, BODY] += means[pattern // FLAGS] - chances @ means - returns[rows].mean()
+        shift, moving = means[pattern // FLAGS] - chances @ means - returns[rows].mean(), pool[:, field] != 0
+        pool[moving, field] += shift / max(moving.mean(), 0.01) / (gap_in_body if field == GAP else 1)
         pools.append(pool)
     return pools

@@ -11,6 +11,7 @@ from synthgen.models.sample import Sample
 from synthgen.models.statistics import character, kurtosis
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP
 
+ABSURD = 3  # a log error this large means that history never showed the field, as with a symbol that opens late
 TAIL_STEP = 0.2  # of stretch, for each unit of log kurtosis that is missing
 
 
@@ -28,7 +29,9 @@ class Portrait(NamedTuple):
 
 def balanced(dynamics: NeuralDynamics, errors: Portrait) -> NeuralDynamics:
     """Mend how symbols differ from each other. What is wrong with all alike is left to the gains."""
-    sizes, tails, correlations = (x - x.mean(axis, keepdims=True) for x, axis in zip(errors, (1, 0, None), strict=True))
+    sizes, tails, correlations = (
+        x - np.median(x, axis, keepdims=True) for x, axis in zip(errors, (1, 0, None), strict=True)
+    )
     process = with_tails(dynamics.process, TAIL_STEP * tails.clip(-0.7, 0.7))
     return recorrelated(_rescaled(dynamics._replace(process=process), sizes), correlations)
 
@@ -36,11 +39,14 @@ def balanced(dynamics: NeuralDynamics, errors: Portrait) -> NeuralDynamics:
 def levelled(dynamics: NeuralDynamics, sizes: np.ndarray, relative: bool) -> NeuralDynamics:
     """Set each symbol's volatility exactly. One factor for all its price fields leaves its feedback as it is."""
     sizes = np.vstack([sizes[[BODY] * CHANNEL], sizes[CHANNEL:-1], sizes[BODY]])
-    return _rescaled(dynamics, sizes - relative * sizes.mean(1, keepdims=True))
+    return _rescaled(dynamics, sizes - relative * np.median(sizes, 1, keepdims=True))
 
 
 def _rescaled(dynamics: NeuralDynamics, sizes: np.ndarray) -> NeuralDynamics:
-    ratios, scales = np.exp(sizes.clip(-0.7, 0.7)).T.astype(np.float32), dynamics.process.scales
+    ratios, scales = (
+        np.exp(np.where(np.abs(sizes) < ABSURD, sizes, 0).clip(-0.7, 0.7)).T.astype(np.float32),
+        dynamics.process.scales,
+    )
     by_kind = scales.by_kind.copy()
     by_kind[..., BODY:CHANNEL] *= ratios[:, BODY:CHANNEL]
     by_kind[..., GAP] *= ratios[:, [GAP, -1]].T

@@ -25,12 +25,17 @@ def _rates(device: torch.device) -> Tensor:
     return 1 - torch.tensor(DECAYS, device=device)[:, None]
 
 
+# These two only lend their arithmetic to our weights. Making them must not use up the seed's random numbers.
+
+
 @cache
+@torch.random.fork_rng([])
 def _attention(features: int) -> GATConv:
     return GATConv(features, MESSAGES, negative_slope=LEAK, add_self_loops=False, edge_dim=1, bias=False)
 
 
 @cache
+@torch.random.fork_rng([])
 def _lstm(inputs: int) -> torch.nn.LSTM:
     return torch.nn.LSTM(inputs, HIDDEN)
 

@@ -42,6 +42,8 @@ class Frame:
     def quantiles(self, x: np.ndarray, levels: Sequence[float], bars: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Of x, which holds the given bars alone."""
         ordered = np.sort(x if self.mask is None else x[self.present[:, bars]], None)
+        if not len(ordered):
+            return np.zeros(len(levels))
         places = np.array(levels) * (len(ordered) - 1)
         return (ordered[np.floor(places).astype(int)] + ordered[np.ceil(places).astype(int)]) / 2
 

@@ -24,6 +24,7 @@ class Bars:
     moves: np.ndarray  # (bars, symbols, fields) float32: log moves, then channels' scores; NaN if absent
     clock: Clock
     level: np.ndarray  # (symbols, channels): where each trend ends
+    channels: tuple[np.ndarray, ...]  # each over its trend, and 1 where unknown
     amounts: np.ndarray  # as in `Scales`
     softness: np.ndarray
 
@@ -33,7 +34,10 @@ class Bars:
         relative, levels = zip(*map(_detrend, history.channels.values()), strict=True)
         scores, amounts = zip(*map(_scored, relative), strict=True)
         clock = read_clock(history.calendar, history.times)
-        return cls(stack_fields(moves, scores), clock, np.stack(levels, 1), np.stack(amounts, 1), moves.softness)
+        channels = tuple(np.nan_to_num(x.astype(np.float32), nan=1) for x in relative)
+        return cls(
+            stack_fields(moves, scores), clock, np.stack(levels, 1), channels, np.stack(amounts, 1), moves.softness
+        )
 
     @property
     def present(self) -> np.ndarray:
@@ -66,6 +70,8 @@ def stack_fields(moves: Moves, channels: tuple[np.ndarray, ...]) -> np.ndarray:
 
 def _detrend(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A channel over its exponential trend, and the trend's value at each symbol's last bar."""
+    unreported = np.nancumsum(values, 0) == 0  # a long run of zeros at the start is a channel not yet reported
+    values = np.where(unreported & (unreported.sum(0) > 20) & ~unreported[-1], np.nan, values)
     mean, present = mean_of(values), np.isfinite(values)
     logs = np.log(values + IDLE * mean + (mean == 0))
     time = np.where(present, np.arange(len(values))[:, None], np.nan)
@@ -88,7 +94,10 @@ def _scored(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     knots, amounts = np.linspace(-SCORE_RANGE, SCORE_RANGE, KNOTS + 1), np.zeros((values.shape[1], KNOTS + 1))
     for i, known in enumerate(np.isfinite(values).T):
         if known.any():
-            amounts[i] = np.interp(knots, np.sort(scores[known, i]), np.sort(values[known, i]))
+            at, ordered = np.sort(scores[known, i]), np.sort(values[known, i])
+            if 0 < (idle := np.sum(ordered == 0)) < len(at):  # all zeros share one score: what lands near it is zero
+                at[idle - 1] = (at[idle - 1] + at[idle]) / 2
+            amounts[i] = np.interp(knots, at, ordered)
     return scores, amounts
 
 

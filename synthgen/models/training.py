@@ -1,6 +1,7 @@
 """Fits a model of any kind to a history."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,14 +9,16 @@ from synthgen.errors import SynthgenError
 from synthgen.influence import learn_graph
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
+from synthgen.market.moves import to_moves
 from synthgen.models.fitted import KINDS, FittedModel
 from synthgen.models.hawkes import fit_hawkes_model
 from synthgen.models.quoting import find_quotes
-from synthgen.models.standard import Bars
+from synthgen.models.standard import Bars, take_symbols
 from synthgen.sampling.sampler import Dynamics
 
 Progress = Callable[[str, int, int], None]
-FEWEST_BARS, MOST_SYMBOLS = 100, 5000
+FEWEST_BARS, FEWEST_OF_A_SYMBOL = 100, 20
+MOST_SYMBOLS, MOST_ROWS = 5000, 25_000_000
 
 
 def fit_model(
@@ -31,7 +34,8 @@ def fit_model(
     if kind not in KINDS:
         raise SynthgenError(f"There is no model named {kind!r}. Choose one of {', '.join(KINDS)}.")
     progress = progress or (lambda *_: None)
-    bars = Bars.of(_checked(history))
+    history = _usable(history, graph)
+    bars = Bars.of(history)
     progress("graph", 0, 1)
     graph = graph or learn_graph(history)
     progress("graph", 1, 1)
@@ -47,14 +51,31 @@ def fit_model(
     return FittedModel(history.calendar, graph, channels, last, quotes, growth, dynamics, kind, history.notes)
 
 
-def _checked(history: History) -> History:
-    if len(history.symbols) > MOST_SYMBOLS:
-        raise SynthgenError(f"The history has {len(history.symbols):,} symbols. Fit at most {MOST_SYMBOLS:,} at once.")
-    longest = history.present.sum(0).max()
+def _usable(history: History, graph: InfluenceGraph | None) -> History:
+    """What can be learned from, with a note of what is left out."""
+    count, longest = len(history.symbols), history.present.sum(0).max()
+    if count > MOST_SYMBOLS:
+        raise SynthgenError(f"The history has {count:,} symbols. Fit at most {MOST_SYMBOLS:,} at once.")
     if longest < FEWEST_BARS:
         raise SynthgenError(f"The history is too short: {longest} bars a symbol. Give at least {FEWEST_BARS}.")
-    still = np.fmax.reduce(history.close) == np.fmin.reduce(history.close)
-    if still.any():
-        names = ", ".join(np.array(history.symbols)[still][:8])
-        raise SynthgenError(f"The price of {names} is constant, so there is nothing to learn. Remove those rows.")
+    if history.close.size > MOST_ROWS:
+        history = _noted(history[-(MOST_ROWS // count) :], f"Only the last {MOST_ROWS // count:,} bars are learned")
+
+    enough = np.isfinite(to_moves(history).gap).sum(0) >= FEWEST_OF_A_SYMBOL
+    if not enough.all():
+        fault = f"fewer than {FEWEST_OF_A_SYMBOL} bars close after one another"
+        if graph or not enough.any():
+            raise SynthgenError(f"{_names(history, ~enough)} have {fault}. Remove their rows, or give more.")
+        note = f"Symbols with {fault}, left out: {np.sum(~enough)} ({_names(history, ~enough)})"
+        history = _noted(take_symbols(history, np.flatnonzero(enough)), note)
+    if (still := np.fmax.reduce(history.close) == np.fmin.reduce(history.close)).any():
+        raise SynthgenError(f"The price of {_names(history, still)} is constant: nothing to learn. Remove those rows.")
     return history
+
+
+def _noted(history: History, note: str) -> History:
+    return replace(history, notes=(*history.notes, note))
+
+
+def _names(history: History, chosen: np.ndarray) -> str:
+    return ", ".join(np.array(history.symbols)[chosen][:8]) + ", ..." * int(chosen.sum() > 8)

@@ -38,7 +38,7 @@ class Trials:
 
     def real(self, parts: int = 1) -> Iterator[Sample]:
         """History whole, or in parts with the symbols that each part has."""
-        fields = _by_field(self.bars.moves[..., :CHANNEL], tuple(self.history.channels.values()))
+        fields = _by_field(self.bars.moves[..., :CHANNEL], self.bars.channels)
         present, opening = self.bars.present[1:].T, self.bars.clock.kind[1:] == 1
         edges = np.linspace(0, len(opening), parts + 1).astype(int)
         for part in map(slice, edges, edges[1:]):
@@ -55,7 +55,10 @@ class Trials:
         if self.quotes is not None:
             lanes = map(self._moves_of, Pricer(self.quotes).price(moves, BLOCK).swapaxes(0, 1))
         else:
-            lanes = np.stack([np.ascontiguousarray(symbol[1:].T) for symbol in moves], 2)
+            turned = moves.reshape(len(moves), *moves.shape[:0:-1])
+            for before, after in zip(moves, turned, strict=True):
+                after[:] = before.T.copy()  # in place, a symbol at a time: quick, and needs no second block
+            lanes = (np.ascontiguousarray(turned[:, lane, :, 1:].swapaxes(0, 1)) for lane in range(BLOCK))
         return [look(Sample(self.frame.masked(fields), self.frame)) for fields in lanes]
 
     def _moves_of(self, columns: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from synthgen.sampling.functions import compiled
 from synthgen.sampling.layout import BLOCK
-from synthgen.sampling.parameters import BODY, CHANNEL, KNOTS, SCORE_RANGE, Clock, Scales, Stress
+from synthgen.sampling.parameters import BODY, CHANNEL, GAP, KNOTS, SCORE_RANGE, Clock, Scales, Stress
 
 RISE, FALL, SPELL, BURST = range(4)  # a symbol's nodes, as in `influence.events`
 KINDS, FLAGS = 4, 4
@@ -93,7 +93,9 @@ class EventRun:
             _pick(excitation, spans, clock.kind, draws, stress.jolts, (memory, np.empty_like(memory), rows))
             drawn = bars[rows] * unit
             drawn[..., :CHANNEL] *= stress.multiple
-            drawn[..., BODY] += stress.drift[:, None] + stress.jolts.T
+            in_gap, in_body = drawn[..., GAP] != 0, drawn[..., BODY] != 0
+            drawn[..., GAP] += stress.drift[:, None] * (in_gap & ~in_body)
+            drawn[..., BODY] += stress.drift[:, None] * in_body + stress.jolts.T
             drawn[..., CHANNEL:] = _amounts(scales.amounts, np.log(drawn[..., CHANNEL:]))
             moves[..., lane] = drawn
 

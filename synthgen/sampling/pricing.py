@@ -35,6 +35,11 @@ def _growth(move: float) -> float:
 
 
 @inlined
+def _moved(price: float, move: float) -> float:
+    return price * _growth(-abs(move) if price > WALL else abs(move) if price < 1 / WALL else move)
+
+
+@inlined
 def _price_tile(quotes: Quotes, i: int, cursor: np.ndarray, moves: np.ndarray, lane: int, out: np.ndarray) -> None:
     """The unrounded price carries on underneath, so a price far below one tick a bar still moves."""
     price, numerator, denominator = cursor[0], cursor[1], cursor[2]
@@ -47,8 +52,8 @@ def _price_tile(quotes: Quotes, i: int, cursor: np.ndarray, moves: np.ndarray, l
             numerator, denominator = (numerator, denominator / 10) if denominator > 1 else (numerator * 10, 1.0)
             per_tick = denominator / numerator
         previous, body = price, moves[t, BODY, lane]
-        open_ = price * _growth(moves[t, GAP, lane])
-        price = open_ * _growth(-abs(body) if open_ > WALL else abs(body) if open_ < 1 / WALL else body)
+        open_ = _moved(price, moves[t, GAP, lane])
+        price = _moved(open_, body)
         close, top, bottom = price, max(open_, price), min(open_, price)
         high, low = top * _growth(moves[t, UPPER, lane]), bottom * _growth(-moves[t, LOWER, lane])
         least = 1.0

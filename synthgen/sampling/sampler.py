@@ -13,7 +13,7 @@ from synthgen.market.calendar import Calendar
 from synthgen.sampling.controls import Controls
 from synthgen.sampling.layout import BLOCK, chunk_bars
 from synthgen.sampling.noise import Noise
-from synthgen.sampling.parameters import CHANNEL, Clock, Stress
+from synthgen.sampling.parameters import BODY, CHANNEL, Clock, Stress
 from synthgen.sampling.pricing import Pricer, Quotes, pooled
 
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
@@ -86,7 +86,7 @@ class Sampler:
 
     @cached_property
     def schema(self) -> pa.Schema:
-        whole = (self.quotes.decimals == 1).all(0)
+        whole = ((self.quotes.decimals == 1) & (self.quotes.level < 1e14)).all(0)  # and safely inside int64
         columns = {
             "scenario": pa.int32(),
             "symbol": pa.dictionary(pa.int32(), pa.string()),
@@ -106,7 +106,7 @@ class Sampler:
         """For each block of scenarios in turn, its chunks of bars, with rows by scenario, symbol and time."""
         controls = controls or Controls()
         self.check(bars, controls)
-        dynamics = self.dynamics if controls.correlation == 1 else self.dynamics.correlated(controls.correlation)
+        dynamics = self._correlated(controls.correlation)
         count, fields = len(self.symbols), CHANNEL + len(self.channels)
         drift, jolts, chunk = self._drift(controls), controls.jolts(self.graph), chunk_bars(count)
 
@@ -127,6 +127,36 @@ class Sampler:
                 stamps, clock, stress = stretch(start, min(start + chunk, bars), True)
                 columns = pricer.price(draw_moves(run, noise, clock, stress, fields), len(block))
                 yield self._batch(block, stamps, columns)
+
+    def _correlated(self, multiple: float) -> Dynamics:
+        """Correlation feeds on its own past, so the loadings that give the multiple asked for are found by trial."""
+        if multiple in (0, 1) or len(self.symbols) == 1:
+            return self.dynamics if multiple else self.dynamics.correlated(0)
+        if multiple not in self._loading_multiples:
+            plain = self._mean_correlation(self.dynamics)
+            low, high = min(multiple, 1) / 1.5, max(multiple, 1) * 1.5
+            for _ in range(7 if plain > 0.02 else 0):
+                middle = (low + high) / 2
+                short = self._mean_correlation(self.dynamics.correlated(middle)) < multiple * plain
+                low, high = (middle, high) if short else (low, middle)
+            self._loading_multiples[multiple] = (low + high) / 2 if plain > 0.02 else multiple
+        return self.dynamics.correlated(self._loading_multiples[multiple])
+
+    @cached_property
+    def _loading_multiples(self) -> dict[float, float]:
+        return {}
+
+    def _mean_correlation(self, dynamics: Dynamics) -> float:
+        count = len(self.symbols)
+        bars = int(np.clip(chunk_bars(count), 50, self._warm_up()))
+        clock = read_clock(self.calendar, self.calendar.stamps(self.last_time, 0, bars))
+        calm = Stress(np.float32(1), np.zeros(count, np.float32), np.zeros((bars, count), np.float32))
+        noise = Noise(0, range(BLOCK), dynamics.noise_width)
+        returns = draw_moves(dynamics.start(), noise, clock, calm, CHANNEL + len(self.channels))[:, :, : BODY + 1].sum(
+            2
+        )
+        together = (returns / (returns.std(1, keepdims=True) + 1e-12)).sum(0).var(0).mean()
+        return float(together - count) / (count * (count - 1))
 
     def _warm_up(self) -> int:
         """Centuries of monthly bars are enough."""

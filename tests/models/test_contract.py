@@ -85,11 +85,12 @@ def test_a_damaged_model_is_refused(model_folder, tmp_path, damage):
         FittedModel.load(folder)
 
 
-def test_saving_leaves_other_files_alone(model, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+@pytest.mark.parametrize("name", ["notes.txt", DESCRIPTION])
+def test_saving_leaves_other_files_alone(model, tmp_path, name):
+    (tmp_path / name).write_text("mine")
     with pytest.raises(SynthgenError, match="other than a model"):
         model.save(tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 def test_a_horizon_past_the_last_date_is_refused(model):

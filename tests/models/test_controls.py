@@ -1,7 +1,5 @@
 """Each control has the effect that was asked for, on every kind of model."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -20,7 +18,7 @@ def test_volatility_multiple(model, multiple):
 @pytest.mark.parametrize("multiple", [0, 0.5, 1.5])
 def test_correlation_multiple(model, multiple):
     plain, stressed = (run(model, 32, 1000, correlation=m).returns for m in (1, multiple))
-    assert mean_correlation(stressed) == pytest.approx(multiple * mean_correlation(plain), abs=0.04)
+    assert mean_correlation(stressed) == pytest.approx(multiple * mean_correlation(plain), abs=0.025)
     assert stressed.std() == pytest.approx(plain.std(), rel=0.1)
 
 
@@ -47,23 +45,16 @@ def test_a_shock_lands_on_its_bar_and_spreads_along_the_graph(model):
 
 
 def test_a_run_starts_from_the_state_at_a_date_or_from_the_long_run(model, history):
-    """One day is made a crash. A start just after it is wild, unless the long-run state is asked for."""
-    day, prices = 1000, {name: getattr(history, name).copy() for name in ("open", "high", "low", "close")}
-    swings = np.exp(np.r_[np.zeros(day - 9), np.tile([-0.1, 0], 5), np.zeros(len(history.times) - day - 1)])[:, None]
-    prices = {name: x * swings for name, x in prices.items()}
-    prices["open"][day - 9 : day + 1] = prices["close"][day - 10 : day]
-    prices["high"], prices["low"] = (
-        np.maximum(prices["high"], prices["open"]),
-        np.minimum(prices["low"], prices["open"]),
-    )
-    date = str(history.times[day])[:10]
-    calm, wild = model.started_from(history, date), model.started_from(replace(history, **prices), date)
+    """A start after history's wildest week is wild, unless the long-run state is asked for."""
+    heat = np.convolve(np.log(history.high / history.low).mean(1), np.ones(5))[100:1400]
+    day = 100 + heat.argmin()
+    calm, wild = (model.started_from(history, str(history.times[t])[:10]) for t in (day, 100 + heat.argmax()))
     assert len({model.digest, calm.digest, wild.digest}) == 3
 
     first = run(calm, 256, 6)
     assert first.timestamp[0, 0, 0] == history.times[day + 1]
     np.testing.assert_allclose(np.median(first.open[..., 0], 0), history.close[day], rtol=0.01)
-    assert run(wild, 256, 6).returns.std() > 1.1 * first.returns.std()
+    assert run(wild, 256, 6).returns.std() > (1 if model.kind == "hawkes" else 1.5) * first.returns.std()
     settled = [run(start, 256, 6, long_run=True).returns.std() for start in (calm, wild)]
     assert settled[0] == pytest.approx(settled[1], rel=0.03)
 

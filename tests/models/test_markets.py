@@ -64,6 +64,42 @@ def test_a_spread_crosses_zero_and_its_neighbours_do_not(kind):
     assert bars.low[:, 1:].min() > 0
 
 
+@every_dynamics
+def test_symbols_with_too_little_to_learn_from_are_left_out_with_a_note(kind):
+    real = simulated_bars(4, 300)
+    new, weekly = (real.symbol == "S02") & (real.index % 300 < 298), (real.symbol == "S03") & (real.index % 5 > 0)
+    model = fitted(real[~new & ~weekly], kind)
+    assert model.symbols == ("S00", "S01")
+    assert "left out: 2 (S02, S03)" in model.notes[-1]
+
+
+@every_dynamics
+def test_symbols_with_hours_of_their_own(kind):
+    real = simulated_bars(2, 24 * 40, "1h", round_the_clock=True)
+    hour = real.timestamp.dt.hour
+    assert_valid(
+        run(fitted(real[np.where(real.symbol == "S00", hour.between(8, 15), hour.between(14, 20))], kind), 4, 200)
+    )
+
+
+@every_dynamics
+def test_volume_that_is_reported_from_halfway_keeps_its_level(kind):
+    real = simulated_bars(2, 800)
+    volume = run(fitted(real.assign(volume=real.volume * (real.index % 800 > 400)), kind), 16, 400).volume
+    assert np.median(volume) == pytest.approx(real.volume.median(), rel=0.5)
+
+
+@every_dynamics
+def test_an_illiquid_symbol_keeps_its_flat_bars(kind):
+    real = simulated_bars(2, 800)
+    idle = (np.random.default_rng(0).random(len(real)) < 0.4) & (real.index % 800 > 0)
+    stale = real.close.mask(idle).ffill()
+    real.loc[idle] = real.assign(**dict.fromkeys(PRICES, stale), volume=0)[idle]
+    bars = run(fitted(real, kind), 16, 800)
+    assert np.mean(bars.returns == 0) == pytest.approx(0.4, abs=0.1)
+    assert np.mean(bars.volume == 0) == pytest.approx(0.4, abs=0.15)
+
+
 def test_price_limits_hold(history):
     previous = np.vstack([history.open[:1], history.close[:-1]])
     ratios = {name: (getattr(history, name) / previous).clip(0.96, 1.04) for name in PRICES}

@@ -9,7 +9,7 @@ from synthgen.sampling.pricing import Pricer, Quotes
 def priced(size, drift=0.0, bars=2000, close=50.0, tick=(1, 100), softness=0.0, seed=0):
     moves = np.random.default_rng(seed).standard_t(3, (1, bars, 5, BLOCK)).clip(-8, 8) * size
     moves[:, :, 2:] = np.abs(moves[:, :, 2:])
-    moves[:, :, 1] += drift
+    moves[:, :, :2] += drift / 2
     quotes = Quotes(*(np.array([x], float) for x in (close, softness, tick, (100, 1e6), [1000], [1])))
     return Pricer(quotes).price(moves.astype(np.float32), BLOCK)[:, :, 0], moves[0]
 

@@ -29,10 +29,15 @@ def linked_model(daily_bars):
     return model
 
 
-@pytest.mark.parametrize("name", ["linked_model", "intraday_model"])
+@pytest.fixture(scope="module")
+def session_model(intraday_bars):
+    """With opening bars and two channels."""
+    return fit_model(read_history(intraday_bars), effort=0.05)
+
+
+@pytest.mark.parametrize("name", ["linked_model", "session_model"])
 def test_kernel_and_torch_draw_the_same_bars_from_the_same_noise(name, request):
     model = request.getfixturevalue(name)
-    model = getattr(model, "fitted", model)
     dynamics, symbols = model.dynamics, len(model.symbols)
     clock = read_clock(model.calendar, model.calendar.stamps(model.last_time, 0, BARS))
     noise = Noise(3, range(BLOCK), dynamics.noise_width).draw(BARS)
