@@ -68,6 +68,12 @@ ASIDE: dict[str, Cut] = {
 RAW = {name: DATA / f"{name}.parquet" for name in ("us_daily", "us_5min")}
 
 
+def uncleaned(name: str, symbols: list[str], start: pd.Timestamp) -> pd.DataFrame:
+    """The raw rows of a yardstick market's symbols, from its first day on."""
+    bars = pd.read_parquet(RAW[name])
+    return bars[bars.symbol.isin(symbols) & (bars.timestamp >= start.normalize())]
+
+
 def market_file(name: str, work: Path) -> Path:
     """The market as Parquet, cut once and kept in the work folder."""
     path = work / f"{name}.parquet"

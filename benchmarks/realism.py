@@ -177,7 +177,9 @@ def main() -> None:
         baseline = columns[name, "dcc"] = bench.baseline()
         if args.baseline_only:
             continue
-        history = read_history(cuts.RAW[name]) if args.raw else bench.history
+        history = (
+            read_history(cuts.uncleaned(name, bench.real.symbols, bench.real.times[0])) if args.raw else bench.history
+        )
         model, seconds = fitted(history, name + "-raw" * args.raw, args)
         for seed in args.seeds:
             panels = list(generate(model, bench.real.symbols, SCENARIOS, len(bench.real.times), seed))

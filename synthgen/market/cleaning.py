@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from synthgen.errors import SynthgenError
-from synthgen.market import repair, splits
+from synthgen.market import feeds, repair, splits
 from synthgen.market.files.bars import Bars
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
@@ -39,6 +39,8 @@ def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
     mended = in_threads(lambda s: repair.mend_prices(open_[s], high[s], low[s], close[s], signed[s]), numbers)
     _note_counts(notes, repair.MEND_NOTES, mended, panel)
     names = [name for name in repair.CHANNEL_NOTES if name in panel.fields and _mend_channel(panel, name, notes)]
+    thin = feeds.restore_thin_volume(volume, calendar.slots)
+    notes.count("Last bars with a sliver of the usual volume in all symbols, as from another feed, scaled up", thin)
     _note_spans(panel, notes)
     channels = {name: panel.fields[name].T for name in names}
     times = timeline.times.view("datetime64[us]")

@@ -56,7 +56,7 @@ def to_moves(history: History, softness: np.ndarray | None = None) -> Moves:
     gap[np.abs(gap) < np.minimum(ADJUSTMENT_NOISE, 0.3 * history.ticks / (np.abs(history.open) + 1e-300))] = 0
     parts = gap, close - open_, high - top, bottom - low
     for i in np.flatnonzero(softness):  # a passage through zero is a very large move, but not a boundless one
-        largest = 2 * np.nanquantile(sum(np.abs(part[:, i]) for part in parts), 0.998)
+        largest = np.nanquantile(sum(np.abs(part[:, i]) for part in parts), 0.998)
         for part in parts:
             part[:, i] = part[:, i].clip(-largest, largest)
     return Moves(*parts, softness)

@@ -16,9 +16,9 @@ from synthgen.sampling.parameters import Network, Process, State
 
 ROUNDS, SERIES_A_ROUND, WIDTH = 150, 1024, 16
 LEAD, RUN = STRIDE, 24  # real bars that set the scene, and free bars after them
-CRITIC_RATE, GENERATOR_RATE = 3e-3, 2e-3
+CRITIC_RATE, GENERATOR_RATE = 3e-3, 3e-4
 SETTLED = "head", "market_head", "bias", "bounds"  # what `settle` changed stays changed
-ANCHOR = 0.3  # the weight of the likelihood, which keeps the generator from collapsing
+ANCHOR = 1.0  # the weight of the likelihood, which keeps the generator from collapsing
 
 
 def _view(signals: Tensor, before: Tensor) -> Tensor:

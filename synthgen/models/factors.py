@@ -46,8 +46,10 @@ def find_partners(target: np.ndarray, loadings: np.ndarray, rows: int) -> tuple[
     return partner, np.where(np.abs(kinship) > max(5 / rows**0.5, 0.15), kinship, 0)
 
 
-def factor_scores(x: np.ndarray, loadings: np.ndarray, market: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split rows of x into uncorrelated factors of unit variance, and what is left. NaN marks a missing symbol.
+def factor_scores(
+    x: np.ndarray, loadings: np.ndarray, market: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Split rows of x into factors and what is left. NaN marks a missing symbol.
 
     `market`, (rows, symbols), multiplies the first loading.
     """
@@ -59,9 +61,13 @@ def factor_scores(x: np.ndarray, loadings: np.ndarray, market: np.ndarray) -> tu
     precision[:, 0, 0] = (weights * market**2) @ loadings[:, 0] ** 2
     evidence = (weights * np.nan_to_num(x)) @ loadings
     evidence[:, 0] = (weights * market * np.nan_to_num(x)) @ loadings[:, 0]
-    scores = np.linalg.solve(precision + np.eye(rank), evidence[..., None])[..., 0]
+    doubt = np.linalg.inv(precision + np.eye(rank))
+    scores = (doubt @ evidence[..., None])[..., 0]
     explained = scores[:, :1] * market * loadings[:, 0] + scores[:, 1:] @ loadings[:, 1:].T
-    return scores, x - explained
+    # A factor whose symbols were not trading did not stand still: draw the part of it that their absence hides.
+    hidden = (np.einsum("tkk->tk", doubt) - np.quantile(np.einsum("tkk->tk", doubt), 0.1, 0)).clip(0)
+    unseen = np.sqrt(hidden * np.isnan(x).any(1, keepdims=True)) * rng.standard_normal(scores.shape)
+    return scores + unseen, x - explained
 
 
 def whiten(x: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from synthgen.models.statistics import character, kurtosis
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP
 
 ABSURD = 3  # a log error this large means that history never showed the field, as with a symbol that opens late
+CORRELATION_STEP = 1.4  # quantile maps and unequal volatilities let through only part of a change in loadings
 TAIL_STEP = 0.2  # of stretch, for each unit of log kurtosis that is missing
 
 
@@ -33,7 +34,7 @@ def balanced(dynamics: NeuralDynamics, errors: Portrait) -> NeuralDynamics:
         x - np.median(x, axis, keepdims=True) for x, axis in zip(errors, (1, 0, None), strict=True)
     )
     process = with_tails(dynamics.process, TAIL_STEP * tails.clip(-0.7, 0.7))
-    return recorrelated(_rescaled(dynamics._replace(process=process), sizes), correlations)
+    return recorrelated(_rescaled(dynamics._replace(process=process), sizes), CORRELATION_STEP * correlations)
 
 
 def levelled(dynamics: NeuralDynamics, sizes: np.ndarray, relative: bool) -> NeuralDynamics:

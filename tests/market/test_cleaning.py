@@ -231,3 +231,13 @@ def test_symbols_that_end_early_or_never_meet_are_noted():
 
 def test_hours_learned_from_one_session_are_noted():
     assert noted(read_history(simulated_bars(1, 200, "1min")), "The history has one session")
+
+
+@pytest.mark.parametrize(("thinning", "days", "restored"), [(25, 3, True), (3, 3, False), (25, 1, False)])
+def test_volume_from_a_thinner_feed_is_scaled_up_but_a_holiday_is_not(thinning, days, restored):
+    bars = simulated_bars(6, 78 * 30, "5min")
+    late = bars.index % (78 * 30) >= 78 * (30 - days)
+    history = read_history(bars.assign(volume=bars.volume.where(~late, bars.volume // thinning)))
+    volume = history.channels["volume"]
+    assert bool(noted(history, "Last bars with a sliver")) == restored
+    assert np.median(volume[-78 * days :]) / np.median(volume) == pytest.approx(1 if restored else 1 / thinning, 0.5)
