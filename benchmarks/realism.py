@@ -42,7 +42,7 @@ def options(description: str) -> argparse.ArgumentParser:
 
 
 def _left_alone(calibration, *_):
-    return calibration.dynamics
+    return calibration
 
 
 def fitted(history, name: str, args: argparse.Namespace):

@@ -17,7 +17,9 @@ def restore_thin_volume(volume: np.ndarray, slots: int) -> int:
     bars = int(np.cumsum(np.log(2 * THINNEST_HOLIDAY) - market[::-1]).argmax()) + 1
     if not max(slots, 2) < bars <= len(logs) // 2 or np.median(market[-bars:]) > np.log(THINNEST_HOLIDAY):
         return 0
-    factors = np.exp(-_over_usual(tail)[-bars:].median().fillna(0).to_numpy()).round().clip(1)  # whole, so that counts stay whole
+    factors = (
+        np.exp(-_over_usual(tail)[-bars:].median().fillna(0).to_numpy()).round().clip(1)
+    )  # whole, so that counts stay whole
     tail[:, -bars:] *= factors[:, None]
     return bars
 

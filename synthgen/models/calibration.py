@@ -13,13 +13,14 @@ import numpy as np
 
 from synthgen.market.history import History
 from synthgen.models.gains import GAINS, adjusted
-from synthgen.models.mending import Portrait, balanced, levelled, recorrelated
+from synthgen.models.mending import Portrait, balanced, levelled
 from synthgen.models.misfit import Misfit, look, middle
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars, take_symbols
 from synthgen.models.statistics import character
 from synthgen.models.trials import Trials
+from synthgen.sampling.parameters import BODY
 
 Report = Callable[[int, int], None]
 ROUNDS = 3  # and one more for a market small enough to afford it
@@ -27,6 +28,7 @@ MOST_SYMBOLS = 64  # a larger market's gains are found on a sample of its symbol
 PROBE = 0.5  # the change in a gain by which its effect is found
 # Symbols times bars in a lane: to probe a gain, to judge a step, and to level a large market.
 PROBE_ROWS, JUDGED_ROWS, LEVELLED_ROWS = 120_000, 400_000, 3_000_000
+UNSEEN_BLOCK = 1 << 20
 CLOSING_ROWS = 1_500_000  # the last round sees more scenarios, since one crisis more or less moves every statistic
 
 
@@ -35,14 +37,27 @@ def calibrate(
 ) -> NeuralDynamics:
     count = len(history.symbols)
     if count <= MOST_SYMBOLS:
-        return Calibration(dynamics, history, bars, pool).run(effort, report)
+        calibration = Calibration(dynamics, history, bars, pool).run(effort, report)
+        return _adjusted(calibration.dynamics, calibration.gains)
     chosen = np.linspace(0, count - 1, MOST_SYMBOLS).astype(int)
     few = take_symbols(history, chosen)
-    calibration = Calibration(dynamics.take(chosen), few, Bars.of(few), pool)
-    calibration.run(effort, report)
-    dynamics, trials = _adjusted(dynamics, calibration.gains), Trials(history, bars, LEVELLED_ROWS)
-    errors = character(*trials.real()) - middle(np.array(trials.block(dynamics, character, 0)))
-    return levelled(dynamics, errors, relative=not trials.whole)
+    return _adjusted(dynamics, Calibration(dynamics.take(chosen), few, Bars.of(few), pool).run(effort, report).gains)
+
+
+def level(
+    dynamics: NeuralDynamics, history: History, bars: Bars, pool: Executor, effort: float
+) -> tuple[NeuralDynamics, np.ndarray]:
+    """Give each symbol history's volatility; also its variance a bar. Any later change would feed back and undo it."""
+    small = bars.present.size <= JUDGED_ROWS
+    trials = Trials(history, bars, LEVELLED_ROWS, find_quotes(history, bars) if small else None)
+    count = np.clip(round(CLOSING_ROWS * min(effort, 1) / bars.present.size / 2) * 2, 1, 12)
+    blocks = range(UNSEEN_BLOCK, UNSEEN_BLOCK + count)
+    run = partial(trials.block, dynamics, lambda run: (character(run), run.frame.mean(run.whole**2)[:, 0]))
+    sizes, squares = map(np.array, zip(*itertools.chain(*pool.map(run, blocks)), strict=True))
+    errors = character(*trials.real()) - middle(sizes)
+    changed = levelled(dynamics, errors, relative=not trials.whole)
+    ratios = changed.process.scales.by_kind[0, :, BODY] / dynamics.process.scales.by_kind[0, :, BODY]
+    return changed, squares.mean(0, np.float64) * ratios**2
 
 
 def _adjusted(dynamics: NeuralDynamics, gains: np.ndarray) -> NeuralDynamics:
@@ -57,19 +72,17 @@ class Calibration:
         self.misfit, self.portrait = Misfit(self.trials), Portrait.of(*self.trials.real())
         self.gains, self.damping, self.unused = np.zeros(len(GAINS)), 1.0, itertools.count()
 
-    def run(self, effort: float, report: Report) -> NeuralDynamics:
+    def run(self, effort: float, report: Report) -> "Calibration":
         rounds, slopes = int((ROUNDS + self.brief.whole) * effort), np.zeros(0)
         for done in range(rounds):
-            report(done, rounds + 1)
+            report(done, rounds)
             self.dynamics = balanced(self.dynamics, self._portrait_errors(self._fresh(JUDGED_ROWS, 2, 12)))
             found = self._slopes(PROBE * (-1) ** done)
             slopes = (slopes + found) / 2 if done > 1 else found
             blocks = self._fresh(CLOSING_ROWS, 4, 12) if done == rounds - 1 else self._fresh(JUDGED_ROWS, 2, 4)
             self._descend(slopes, blocks, tries=2 if done else 3)
-        errors = self._portrait_errors(self._fresh(CLOSING_ROWS, 2, 12 if rounds else 2))
-        report(rounds + 1, rounds + 1)
-        dynamics = recorrelated(_adjusted(self.dynamics, self.gains), errors.correlations)
-        return levelled(dynamics, errors.sizes, relative=not self.trials.whole)
+            report(done + 1, rounds)
+        return self
 
     def _fresh(self, rows: int, fewest: int, most: int) -> list[int]:
         """Blocks not yet run, of about that many rows a lane; in pairs, for two cores."""

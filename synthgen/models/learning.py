@@ -11,14 +11,13 @@ from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
 from synthgen.models import likelihood
 from synthgen.models.adversary import sharpen
-from synthgen.models.calibration import LEVELLED_ROWS, calibrate
+from synthgen.models.calibration import calibrate, level
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.quantiles import centred
 from synthgen.models.replay import Replay
 from synthgen.models.shocks import fit_shocks, sample
 from synthgen.models.standard import Bars, fit_scales
 from synthgen.models.step import one_thread, to_numpy
-from synthgen.models.trials import Trials
 from synthgen.sampling.parameters import MARKET_SHARE, Network, Process, Scales
 from synthgen.sampling.sampler import Growth
 
@@ -52,9 +51,9 @@ def learn(
         dynamics = calibrate(dynamics, history, bars, pool, effort, partial(progress, "calibration"))
         ordinary, moving = centred(dynamics.process.ordinary, sample(dynamics.process.ordinary, share, rng))
         opening, _ = centred(dynamics.process.opening, sample(dynamics.process.opening, share, rng))
-    dynamics = dynamics._replace(process=dynamics.process._replace(ordinary=ordinary, opening=opening))
-    squares = Trials(history, bars, LEVELLED_ROWS).block(dynamics, lambda run: run.frame.mean(run.whole**2)[:, 0], 0)
-    return dynamics, Growth(bars.mean_return, np.array(squares, float).mean(0), moving)
+        dynamics = dynamics._replace(process=dynamics.process._replace(ordinary=ordinary, opening=opening))
+        dynamics, variance = level(dynamics, history, bars, pool, effort)
+    return dynamics, Growth(bars.mean_return, variance, moving)
 
 
 def complete(

@@ -34,7 +34,7 @@ def balanced(dynamics: NeuralDynamics, errors: Portrait) -> NeuralDynamics:
         x - np.median(x, axis, keepdims=True) for x, axis in zip(errors, (1, 0, None), strict=True)
     )
     process = with_tails(dynamics.process, TAIL_STEP * tails.clip(-0.7, 0.7))
-    return recorrelated(_rescaled(dynamics._replace(process=process), sizes), CORRELATION_STEP * correlations)
+    return _recorrelated(_rescaled(dynamics._replace(process=process), sizes), CORRELATION_STEP * correlations)
 
 
 def levelled(dynamics: NeuralDynamics, sizes: np.ndarray, relative: bool) -> NeuralDynamics:
@@ -55,7 +55,7 @@ def _rescaled(dynamics: NeuralDynamics, sizes: np.ndarray) -> NeuralDynamics:
     return dynamics._replace(process=dynamics.process._replace(scales=scales))
 
 
-def recorrelated(dynamics: NeuralDynamics, errors: np.ndarray) -> NeuralDynamics:
+def _recorrelated(dynamics: NeuralDynamics, errors: np.ndarray) -> NeuralDynamics:
     """Gaps take part only as far as they move together at all."""
     shocks = dynamics.process.ordinary
     loadings = shocks.loadings.copy()
