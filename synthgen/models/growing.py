@@ -8,7 +8,7 @@ from synthgen.errors import SynthgenError
 from synthgen.influence import grow_graph
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.models.fitted import FittedModel
-from synthgen.models.neural import NeuralDynamics
+from synthgen.models.neural import NeuralDynamics, bounded
 from synthgen.sampling.parameters import CHANNEL, Network, Shocks
 from synthgen.sampling.pricing import Quotes
 from synthgen.sampling.sampler import Growth
@@ -38,9 +38,7 @@ def grow(model: FittedModel, size: int, seed: int) -> FittedModel:
         """The market's loading varies less than the others, which tell the copies of one template apart."""
         change = factors(LOADING_SPREAD, 1, shocks.loadings.shape[2])
         change[..., 0] **= 0.3
-        loadings = shocks.loadings * change
-        loadings *= np.sqrt(MOST_ALIKE / np.maximum(np.square(loadings).sum(2, keepdims=True), MOST_ALIKE))
-        return shocks._replace(loadings=loadings, kinship=0 * shocks.kinship)
+        return shocks._replace(loadings=bounded(shocks.loadings * change, MOST_ALIKE), kinship=0 * shocks.kinship)
 
     volatility, price = factors(VOLATILITY_SPREAD, 1), factors(LEVEL_SPREAD)
     scales.by_kind[..., :CHANNEL] *= volatility

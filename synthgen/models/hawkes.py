@@ -1,12 +1,10 @@
 """Fits the `hawkes` model: the event process itself, and each symbol's past bars sorted by their events."""
 
 import numpy as np
-from scipy import sparse
 
 from synthgen.influence import fit_event_process
-from synthgen.influence.events import detect_events
+from synthgen.influence.events import Events
 from synthgen.influence.graph import InfluenceGraph
-from synthgen.influence.signals import measure_signals
 from synthgen.market.history import History
 from synthgen.models import factors
 from synthgen.models.seasons import mean_of
@@ -21,7 +19,7 @@ FEWEST_OF_A_PATTERN = 5
 
 def fit_hawkes_model(history: History, bars: Bars, graph: InfluenceGraph) -> tuple[EventDynamics, Growth]:
     events, process = fit_event_process(history, graph)
-    adjacency, rate = sparse.csr_array(process.adjacency), 1 - np.exp(-process.decay)
+    adjacency, rate = process.adjacency, 1 - np.exp(-process.decay)
     usual = process.baseline
     for _ in range(200):
         usual = process.baseline + adjacency @ usual
@@ -54,15 +52,15 @@ def fit_hawkes_model(history: History, bars: Bars, graph: InfluenceGraph) -> tup
     starts, sources = (np.asarray(x, np.int64) for x in (adjacency.indptr, adjacency.indices))
     excitation = Excitation(process.baseline, starts, sources, adjacency.data, np.array([rate]))
     dynamics = EventDynamics(
-        excitation, memory_after(history, rate), loadings, np.concatenate(pools, dtype=np.float32), spans, scales
+        excitation, memory_after(events, rate), loadings, np.concatenate(pools, dtype=np.float32), spans, scales
     )
     gap, body = bars.moves[..., GAP], bars.moves[..., BODY]
     moving = np.maximum(mean_of(np.sign(np.abs(gap) + np.abs(body))), 0.01)
     return dynamics, Growth(bars.mean_return, mean_of(np.square(gap + body)), moving)
 
 
-def memory_after(history: History, rate: float) -> np.ndarray:
-    fired = detect_events(measure_signals(history)).fired[..., -1000:]
+def memory_after(events: Events, rate: float) -> np.ndarray:
+    fired = events.fired[..., -1000:]
     return (fired @ (rate * (1 - rate) ** np.arange(fired.shape[2])[::-1])).ravel()
 
 

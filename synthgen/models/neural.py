@@ -10,15 +10,9 @@ from synthgen.sampling.parameters import BODY, OWN_ROW, Process, Scales, Shocks,
 MOST_EXPLAINED = 0.99  # of a shock's variance, by the factors
 
 
-def scale_loadings(shocks: Shocks, fields: slice, multiple: float) -> Shocks:
-    loadings = shocks.loadings.copy()
-    loadings[:, fields] *= multiple
-    return shocks._replace(loadings=bounded(loadings))
-
-
-def bounded(loadings: np.ndarray) -> np.ndarray:
+def bounded(loadings: np.ndarray, most: float = MOST_EXPLAINED) -> np.ndarray:
     explained = np.square(loadings).sum(-1, keepdims=True)
-    return (loadings * np.sqrt(MOST_EXPLAINED / np.maximum(explained, MOST_EXPLAINED))).astype(np.float32)
+    return (loadings * np.sqrt(most / np.maximum(explained, most))).astype(np.float32)
 
 
 class NeuralDynamics(NamedTuple):
@@ -31,8 +25,9 @@ class NeuralDynamics(NamedTuple):
 
     def correlated(self, multiple: float) -> "NeuralDynamics":
         def scale(shocks: Shocks) -> Shocks:
-            shocks = shocks._replace(kinship=shocks.kinship * np.float32(min(multiple, 1)))
-            return scale_loadings(shocks, slice(BODY + 1), multiple**0.5)
+            loadings = shocks.loadings.copy()
+            loadings[:, : BODY + 1] *= multiple**0.5
+            return shocks._replace(loadings=bounded(loadings), kinship=shocks.kinship * np.float32(min(multiple, 1)))
 
         ordinary, opening = scale(self.process.ordinary), scale(self.process.opening)
         return self._replace(process=self.process._replace(ordinary=ordinary, opening=opening))

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from synthgen.errors import SynthgenError
+from synthgen.influence.events import detect_events
+from synthgen.influence.signals import measure_signals
 from synthgen.market.history import History
 from synthgen.models.fitted import FittedModel
+from synthgen.models.hawkes import memory_after
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars, take_symbols
@@ -48,9 +51,8 @@ def _caught_up(model: FittedModel, history: History, bars: Bars) -> Any:
         with one_thread():
             _, state = Replay(bars, dynamics.process.scales).run(to_torch(dynamics.process.network))
         return dynamics._replace(state=to_numpy(state))
-    from synthgen.models.hawkes import memory_after
-
-    return dynamics._replace(memory=memory_after(history, dynamics.excitation.rate[0]))
+    events = detect_events(measure_signals(history))
+    return dynamics._replace(memory=memory_after(events, dynamics.excitation.rate[0]))
 
 
 def _bars_until(history: History, date: Any) -> int:
