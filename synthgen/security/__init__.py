@@ -1,0 +1,1 @@
+"""Keys, access tokens and the audit log."""
