@@ -1,11 +1,25 @@
 """Small fitted models and a dataset, shared so that the suite fits only a few. Tests must not change them."""
 
+import subprocess
+import sys
+import uuid
+
 import pytest
+from pyarrow.fs import S3FileSystem
 
 import synthgen
 from tests.markets import simulated_bars
 
 EFFORT = 0.05
+S3_SERVER = """
+import logging, sys
+from moto.server import ThreadedMotoServer
+logging.disable()
+server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+server.start()
+print(server.get_host_and_port()[1], flush=True)
+sys.stdin.read()
+"""
 
 
 @pytest.fixture(scope="session")
@@ -52,3 +66,27 @@ def daily_dataset(daily_model, tmp_path_factory):
 def intraday_dataset(intraday_model, tmp_path_factory):
     """3 scenarios of 2,600 bars with seed 1. They cross a clock change."""
     return intraday_model.write(tmp_path_factory.mktemp("shared") / "dataset", 3, 2600, 1, workers=1)
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    """A real S3 server on loopback. The environment points this process and its children at it alone."""
+    server = subprocess.Popen([sys.executable, "-c", S3_SERVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    endpoint = f"http://127.0.0.1:{int(server.stdout.readline())}"
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+            patch.setenv(name, endpoint)
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            patch.setenv(name, "test")
+        patch.setenv("AWS_REGION", "us-east-1")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield endpoint
+    server.communicate()
+
+
+@pytest.fixture
+def s3(s3_server):
+    """The address of a new bucket."""
+    bucket = uuid.uuid4().hex
+    S3FileSystem(region="us-east-1", endpoint_override=s3_server, allow_bucket_creation=True).create_dir(bucket)
+    return f"s3://{bucket}"

@@ -2,19 +2,18 @@
 
 import gc
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
-from synthgen.cli.demo import demo
-from synthgen.cli.evaluate import evaluate
-from synthgen.cli.export import export
-from synthgen.cli.fit import fit
-from synthgen.cli.generate import generate
-from synthgen.cli.graph import graph
-from synthgen.cli.inspect import inspect
-from synthgen.cli.stream import stream
-from synthgen.cli.verify import verify
+from synthgen.cli.groups import with_groups
 from synthgen.errors import SynthgenError
+
+COMMANDS = (
+    *("demo", "inspect", "graph", "fit", "generate", "verify", "evaluate", "export", "stream"),
+    *("backtest", "experiment", "query", "news", "keygen", "token", "serve"),
+)
 
 app = typer.Typer(
     help="Learn a market from its history, and write new histories of it.",
@@ -22,8 +21,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, inspect, graph, fit, generate, verify, evaluate, export, stream):
-    app.command()(command)
+for name in COMMANDS:
+    if not find_spec(f"{__name__}.{name}"):
+        continue
+    command = getattr(import_module(f"{__name__}.{name}"), name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command()(with_groups(command))
 
 
 def main() -> None:

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from synthgen.cli.groups import Group
 from synthgen.errors import SynthgenError
 
 if TYPE_CHECKING:
     from synthgen.market.options import ReadOptions
     from synthgen.models.fitted import FittedModel
     from synthgen.sampling.controls import Controls
+    from synthgen.security.keys import DataKey
 
 
 def _control(*names: str, **settings: Any) -> Any:
@@ -28,57 +30,56 @@ Chosen = Annotated[
     list[str] | None, typer.Option("--scenario", metavar="K", help="A number, or a run such as 8-15. Repeatable.")
 ]
 
-HistoryInputs = Annotated[
-    list[str] | None, _control("--history", metavar="INPUT", help="Continue these bars. Repeatable.")
-]
-Start = Annotated[
-    str | None, _control("--start", metavar="DATE", help="Continue --history from here, not from its end.")
-]
-Symbols = Annotated[
-    int | None, _control("--symbols", metavar="N", help="Invent this many symbols, on a new graph like the real one.")
-]
-LongRun = Annotated[bool, _control("--long-run", help="Start from the long-run state, not from the market's last.")]
-Volatility = Annotated[float, _control("--volatility", metavar="MULTIPLE", help="Scale volatility.")]
-Correlation = Annotated[float, _control("--correlation", metavar="MULTIPLE", help="Scale correlation.")]
-Drift = Annotated[
-    float | None, _control("--drift", metavar="RATE", show_default="history's", help="Yearly growth: 0.05.")
-]
-Shocks = Annotated[
-    list[str] | None,
-    _control("--shock", metavar="SYMBOL:BAR:MOVE", help="AAPL:0:-0.2 is a first-bar fall of 20%. Repeatable."),
-]
 
+@dataclass(frozen=True)
+class Start:
+    """The market that scenarios begin in, if not the model's own."""
 
-def load_model(
-    folder: Path, history: list[str] | None, start: str | None, options: "ReadOptions", symbols: int | None, seed: int
-) -> "FittedModel":
-    from synthgen.models.fitted import FittedModel
+    history: Annotated[list[str] | None, _control(metavar="INPUT", help="Continue these bars. Repeatable.")] = None
+    start: Annotated[str | None, _control(metavar="DATE", help="Continue --history from here, not its end.")] = None
+    symbols: Annotated[int | None, _control(metavar="N", help="Invent this many, on a graph like the real one.")] = None
 
-    if start and not history:
-        raise SynthgenError("--start needs the bars up to that date. Name them with --history.")
-    model = FittedModel.load(folder)
-    if history:
-        from synthgen.market import read_history
+    def load(self, location: str, key: "DataKey | None", options: "ReadOptions", seed: int) -> "FittedModel":
+        from synthgen.models.fitted import FittedModel
 
-        model = model.started_from(read_history(history, options), start)
-    return model if symbols is None else model.grown(symbols, seed)
+        if self.start and not self.history:
+            raise SynthgenError("--start needs the bars up to that date. Name them with --history.")
+        model = FittedModel.load(location, key)
+        if self.history:
+            from synthgen.market import read_history
+
+            model = model.started_from(read_history(self.history, options), self.start)
+        return model if self.symbols is None else model.grown(self.symbols, seed)
 
 
 def read_controls(
-    long_run: bool, volatility: float, correlation: float, drift: float | None, shocks: list[str] | None
+    long_run: Annotated[bool, _control("--long-run", help="Start from the long-run state, not the last.")] = False,
+    volatility: Annotated[float, _control(metavar="MULTIPLE", help="Scale volatility.")] = 1.0,
+    correlation: Annotated[float, _control(metavar="MULTIPLE", help="Scale correlation.")] = 1.0,
+    drift: Annotated[
+        float | None, _control(metavar="RATE", show_default="history's", help="Yearly growth: 0.05.")
+    ] = None,
+    shock: Annotated[
+        list[str] | None,
+        _control(metavar="SYMBOL:BAR:MOVE", help="AAPL:0:-0.2 is a first-bar fall of 20%. Repeatable."),
+    ] = None,
 ) -> "Controls":
     from synthgen.sampling.controls import Controls, Shock
 
-    parsed = []
-    for text in shocks or ():
+    shocks = []
+    for text in shock or ():
         try:
             symbol, bar, move = text.rsplit(":", 2)  # a symbol may hold colons itself
-            parsed.append(Shock(symbol, int(bar), float(move)))
+            shocks.append(Shock(symbol, int(bar), float(move)))
         except ValueError:
             raise SynthgenError(f"Cannot read --shock {text}. Write SYMBOL:BAR:MOVE, as in AAPL:0:-0.2.") from None
     return Controls(
-        long_run=long_run, volatility=volatility, correlation=correlation, drift=drift, shocks=tuple(parsed)
+        long_run=long_run, volatility=volatility, correlation=correlation, drift=drift, shocks=tuple(shocks)
     )
+
+
+From = Annotated[Start, Group(Start)]
+Stress = Annotated["Controls", Group(read_controls)]
 
 
 def choose_scenarios(chosen: list[str] | None, first: int, available: int) -> Sequence[int]:

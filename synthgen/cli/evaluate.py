@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from synthgen.cli.reading import CalendarName, Columns, DayFirst, Decimal, Encoding, Splits, Timezone, read_options
+from synthgen.cli import reading
 
 
 def evaluate(
@@ -16,13 +16,8 @@ def evaluate(
         Path | None, typer.Option(metavar="PATH", help="The HTML report.", show_default="DIR/reports/report.html")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
-    timezone: Timezone = None,
-    calendar: CalendarName = None,
-    encoding: Encoding = None,
-    column: Columns = None,
-    splits: Splits = True,
+    *,
+    options: reading.Options,
 ) -> None:
     """Judge how realistic a dataset is, and write an HTML report. Exits 0 whatever the verdict."""
     from synthgen import evaluation
@@ -30,7 +25,7 @@ def evaluate(
     from synthgen.market import read_history
 
     dataset = Dataset.open(folder)
-    history = read_history(real, read_options(day_first, decimal, timezone, calendar, encoding, column, splits))
+    history = read_history(real, options)
     result = evaluation.evaluate(history, dataset)
     path = result.write_report(report or folder / "reports" / "report.html")
     if as_json:

@@ -29,21 +29,10 @@ def generate(
     shard_rows: Annotated[int, typer.Option(metavar="N", help="The most rows in one file.")] = SHARD_ROWS,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate size, time and energy. Writes nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the estimate or the manifest as JSON.")] = False,
-    history: drawing.HistoryInputs = None,
-    start: drawing.Start = None,
-    symbols: drawing.Symbols = None,
-    long_run: drawing.LongRun = False,
-    volatility: drawing.Volatility = 1.0,
-    correlation: drawing.Correlation = 1.0,
-    drift: drawing.Drift = None,
-    shock: drawing.Shocks = None,
-    day_first: reading.DayFirst = None,
-    decimal: reading.Decimal = None,
-    timezone: reading.Timezone = None,
-    calendar: reading.CalendarName = None,
-    encoding: reading.Encoding = None,
-    column: reading.Columns = None,
-    splits: reading.Splits = True,
+    *,
+    start: drawing.From,
+    controls: drawing.Stress,
+    options: reading.Options,
 ) -> None:
     """Write new histories as sharded Parquet. Run again, it resumes."""
     started = time.perf_counter()
@@ -52,11 +41,7 @@ def generate(
     from synthgen.engines import open_engine
 
     runner = open_engine(engine, workers)
-    controls = drawing.read_controls(long_run, volatility, correlation, drift, shock)
-    options = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
-    job = Job.of(
-        drawing.load_model(model, history, start, options, symbols, seed), scenarios, bars, seed, controls, shard_rows
-    )
+    job = Job.of(start.load(model, None, options, seed), scenarios, bars, seed, controls, shard_rows)
     if dry_run:
         _print_estimate(job, runner, out, time.perf_counter() - started, as_json)
         return

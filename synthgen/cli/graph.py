@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from synthgen.cli import reading
-from synthgen.dataset.files import refuse_unwritable, writing_to
 from synthgen.errors import SynthgenError
 
 if TYPE_CHECKING:
@@ -41,23 +40,18 @@ def graph(
     windows: Annotated[Path | None, _output("A new folder for rolling graphs and changes.csv.", metavar="DIR")] = None,
     window_bars: Annotated[int, _output("The length of a window.", metavar="BARS")] = 1000,
     window_step: Annotated[int | None, _output("Between windows; half of one if unset.", metavar="BARS")] = None,
-    day_first: reading.DayFirst = None,
-    decimal: reading.Decimal = None,
-    timezone: reading.Timezone = None,
-    calendar: reading.CalendarName = None,
-    encoding: reading.Encoding = None,
-    column: reading.Columns = None,
-    splits: reading.Splits = True,
+    *,
+    how: reading.Options,
 ) -> None:
     """Find which symbols move which, and write the edges that survive pruning."""
     from synthgen.influence import GraphOptions, InfluenceGraph, analysis, explain_graph, export
     from synthgen.influence.windows import rolling_graphs
     from synthgen.market import read_history
+    from synthgen.storage import writing_to
 
     _check_outputs([out, verdicts, roles, graphml, windows], [*inputs, *(control or ()), sectors, prior])
     if windows and windows.exists() and any(windows.iterdir()):
         raise SynthgenError(f"{windows} is not empty, and old windows would mix with the new. Name a new folder.")
-    how = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
     history = read_history(inputs, how)
     options = GraphOptions(
         fdr,
@@ -92,12 +86,14 @@ def graph(
 
 
 def _check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path | None]) -> None:
+    from synthgen.storage import Folder
+
     taken = {Path(path).resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise SynthgenError(f"{path} is already an input or another output. Name another file.")
         taken.add(path.resolve())
-        refuse_unwritable(path.parent)
+        Folder.at(path.parent).refuse_unwritable()
 
 
 def _read_sectors(path: Path) -> dict[str, str]:

@@ -6,30 +6,15 @@ from typing import Annotated
 
 import typer
 
-from synthgen.cli.reading import (
-    CalendarName,
-    Columns,
-    DayFirst,
-    Decimal,
-    Encoding,
-    Inputs,
-    Splits,
-    Timezone,
-    read_options,
-)
+from synthgen.cli import reading
 from synthgen.errors import SynthgenError
 
 
 def inspect(
-    inputs: Inputs,
+    inputs: reading.Inputs,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
-    timezone: Timezone = None,
-    calendar: CalendarName = None,
-    encoding: Encoding = None,
-    column: Columns = None,
-    splits: Splits = True,
+    *,
+    options: reading.Options,
 ) -> None:
     """Show what the input holds, and what fitting would repair or leave out."""
     from synthgen.market.cleaning import clean
@@ -37,7 +22,7 @@ def inspect(
     from synthgen.market.notes import Notes
     from synthgen.market.summary import describe_calendar, summarise
 
-    options, notes = read_options(day_first, decimal, timezone, calendar, encoding, column, splits), Notes()
+    notes = Notes()
     tables = read_bars(inputs, options, notes)
     facts = asdict(summarise(tables))
     try:

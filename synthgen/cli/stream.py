@@ -24,21 +24,10 @@ def stream(
     bars: Annotated[int | None, typer.Option(metavar="T", help="The first T bars.")] = None,
     interval: drawing.Interval = None,
     seed: Annotated[int | None, typer.Option(metavar="S", show_default="0", help="For a model.")] = None,
-    history: drawing.HistoryInputs = None,
-    start: drawing.Start = None,
-    symbols: drawing.Symbols = None,
-    long_run: drawing.LongRun = False,
-    volatility: drawing.Volatility = 1.0,
-    correlation: drawing.Correlation = 1.0,
-    drift: drawing.Drift = None,
-    shock: drawing.Shocks = None,
-    day_first: reading.DayFirst = None,
-    decimal: reading.Decimal = None,
-    timezone: reading.Timezone = None,
-    calendar: reading.CalendarName = None,
-    encoding: reading.Encoding = None,
-    column: reading.Columns = None,
-    splits: reading.Splits = True,
+    *,
+    start: drawing.From,
+    controls: drawing.Stress,
+    options: reading.Options,
 ) -> None:
     """Send bars to stdout as an Arrow IPC stream, from a dataset or straight from a model."""
     from synthgen.dataset.manifest import holds_dataset
@@ -48,9 +37,8 @@ def stream(
 
     if sys.stdout.isatty():
         raise SynthgenError("The stream is binary. Pipe it into a program, or redirect it to a file.")
-    controls = drawing.read_controls(long_run, volatility, correlation, drift, shock)
     if holds_dataset(source):
-        if controls != Controls() or history or start or symbols or seed is not None:
+        if controls != Controls() or start != drawing.Start() or seed is not None:
             raise SynthgenError(f"The bars in {source} are already drawn. Name a model to set a seed, start or stress.")
         dataset = Dataset.open(source)
         count = dataset.scenarios if scenarios is None else scenarios
@@ -58,8 +46,7 @@ def stream(
     else:
         from synthgen.dataset.job import Job
 
-        options = reading.read_options(day_first, decimal, timezone, calendar, encoding, column, splits)
-        model = drawing.load_model(source, history, start, options, symbols, seed or 0)
+        model = start.load(source, None, options, seed or 0)
         if bars is None or not (scenario or scenarios):
             raise SynthgenError("A model needs to know how much to draw. Give --scenarios N and --bars T.")
         job = Job.of(model, MOST_SCENARIOS if scenario else scenarios or 0, bars, seed or 0, controls)

@@ -1,6 +1,7 @@
 """Engines only map a function over numbered tasks."""
 
 import os
+import pkgutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
@@ -8,6 +9,12 @@ from typing import Protocol, TypeVar
 from synthgen.errors import SynthgenError
 
 Result = TypeVar("Result")
+ENGINES = {
+    "local": "local:LocalEngine",
+    "spark": "spark:SparkEngine",
+    "mpi": "mpi:MpiEngine",
+    "array": "local:ArrayEngine",
+}
 
 
 class Engine(Protocol):
@@ -24,13 +31,12 @@ class Engine(Protocol):
 
 
 def open_engine(name: str = "local", workers: int | None = None) -> Engine:
-    from synthgen.engines.local import LocalEngine
-
-    if name != "local":
-        raise SynthgenError(f"There is no engine named {name!r}. Use --engine local.")
+    """On MPI's ranks above 0 this serves rank 0, and never returns."""
+    if name not in ENGINES:
+        raise SynthgenError(f"There is no engine named {name!r}. Choose one of {', '.join(ENGINES)}.")
     if workers is not None and workers < 1:
         raise SynthgenError(f"Cannot run on {workers} workers. Ask for at least 1.")
-    return LocalEngine(workers or usable_cores())
+    return pkgutil.resolve_name(f"{__name__}.{ENGINES[name]}")(workers)
 
 
 def usable_cores() -> int:

@@ -11,21 +11,20 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any, Generic
 
 from threadpoolctl import threadpool_limits
 
-from synthgen.engines import Result
+from synthgen.engines import Result, usable_cores
 from synthgen.engines.worker import Reply, send
 from synthgen.errors import SynthgenError
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-@dataclass
 class LocalEngine:
-    workers: int
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or usable_cores()
 
     @contextmanager
     def __call__(self, function: Callable[[int], Iterator[Result]], tasks: int) -> Iterator[Iterator[Result]]:
@@ -38,6 +37,10 @@ class LocalEngine:
         finally:
             pool.stop()
             results.close()
+
+
+class ArrayEngine(LocalEngine):
+    """The cores of one task in a job array, which shares a dataset's work with the others through its folder."""
 
 
 class _Pool(Generic[Result]):

@@ -1,10 +1,9 @@
-"""A fitted model of any kind, and its saved form: JSON and safetensors, never a pickle."""
+"""A fitted model of any kind."""
 
 import hashlib
 import json
-import shutil
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_type_hints
@@ -16,15 +15,20 @@ from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
 from synthgen.models.neural import NeuralDynamics
+from synthgen.models.saving import FORMAT, read_files, write_files
 from synthgen.sampling.events import EventDynamics
 from synthgen.sampling.pricing import Quotes
 from synthgen.sampling.sampler import Growth, Sampler
+from synthgen.storage import Folder
 
 if TYPE_CHECKING:
     from synthgen.market.history import History
+    from synthgen.security.keys import DataKey
 
-FORMAT, FORMAT_VERSION = "synthgen-model", 1
-DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
+    Key = DataKey | str | Path
+
+FORMAT_VERSION = 1
+ATTACHED = "attachments."  # begins the name of an array that holds an attachment's bytes
 KINDS: dict[str, type] = {"gnn-lstm": NeuralDynamics, "gan": NeuralDynamics, "hawkes": EventDynamics}
 
 
@@ -32,6 +36,8 @@ KINDS: dict[str, type] = {"gnn-lstm": NeuralDynamics, "gan": NeuralDynamics, "ha
 class FittedModel(Sampler):
     kind: str
     notes: tuple[str, ...]  # what was repaired, assumed or left out of the history
+    attachments: Mapping[str, bytes] = field(default_factory=dict)  # data files from which other tables are drawn
+    energy: dict[str, Any] = field(default_factory=dict)  # what the fit used; no part of the digest
 
     @cached_property
     def digest(self) -> str:
@@ -44,42 +50,25 @@ class FittedModel(Sampler):
         return restart(self, history, date)
 
     def grown(self, symbols: int, seed: int = 0) -> "FittedModel":
-        """A market of that many invented symbols, on a new graph like this one's."""
+        """A market of that many invented symbols, on a new graph like this one's. It has bars alone."""
         from synthgen.models.growing import grow
 
-        return grow(self, symbols, seed)
+        return grow(replace(self, attachments={}), symbols, seed)
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, location: "str | Path | Folder", key: "Key | None" = None) -> None:
         """Write the model whole or not at all. It replaces an earlier model, but nothing else."""
-        folder = Path(folder).resolve()
-        check_destination(folder)
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
-                draft = Path(tempfile.mkdtemp(dir=scratch))  # readable by its owner alone
-                (draft / ARRAYS).write_bytes(self._arrays())
-                (draft / DESCRIPTION).write_text(json.dumps(self._description() | {"digest": self.digest}))
-                if (folder / DESCRIPTION).exists():
-                    folder.rename(Path(scratch, "replaced"))
-                if folder.exists():  # an empty one may be a mount point, or somebody's working folder
-                    for name in ARRAYS, DESCRIPTION:
-                        shutil.move(draft / name, folder / name)
-                else:
-                    draft.rename(folder)
-        except OSError as error:
-            raise SynthgenError(
-                f"Cannot save the model in {folder}: {error.strerror}. Choose another place."
-            ) from error
+        description = json.dumps(self._description() | {"digest": self.digest, "energy": self.energy})
+        write_files(Folder.at(location), self._arrays(), description.encode(), data_key(key))
 
     @classmethod
-    def load(cls, folder: str | Path) -> "FittedModel":
-        folder = Path(folder)
-        if not (folder / DESCRIPTION).is_file():
-            raise SynthgenError(f"{folder} is not a model: it has no {DESCRIPTION}. Make one with `synthgen fit`.")
+    def load(cls, location: "str | Path | Folder", key: "Key | None" = None) -> "FittedModel":
+        folder = Folder.at(location)
         try:
-            saved, arrays = json.loads((folder / DESCRIPTION).read_bytes()), (folder / ARRAYS).read_bytes()
+            arrays, description = read_files(folder, data_key(key))
+            saved = json.loads(description)
             if saved["format_version"] > FORMAT_VERSION:
                 raise SynthgenError(f"The model in {folder} is of a later format. Upgrade synthgen.")
+            energy = dict(saved.pop("energy", {}))
             if saved.pop("digest") != _digest(saved, arrays):
                 raise ValueError("its files do not match their checksum")
             tensors = safetensors.numpy.load(arrays)
@@ -90,9 +79,13 @@ class FittedModel(Sampler):
                 last_time=np.datetime64(saved["last_time"], "us"),
                 kind=saved["kind"],
                 notes=tuple(saved["notes"]),
+                attachments={
+                    name.removeprefix(ATTACHED): x.tobytes() for name, x in tensors.items() if name.startswith(ATTACHED)
+                },
+                energy=energy,
                 **{name: _nest(kind, name, tensors) for name, kind in _parts(saved["kind"]).items()},
             )
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (FileNotFoundError, ValueError, LookupError, TypeError, safetensors.SafetensorError) as error:
             raise SynthgenError(f"The model in {folder} is damaged ({error}). Restore it, or fit it again.") from error
 
     def _description(self) -> dict[str, Any]:
@@ -109,16 +102,16 @@ class FittedModel(Sampler):
 
     def _arrays(self) -> bytes:
         flat = {key: x for name in _parts(self.kind) for key, x in _flatten(getattr(self, name), name).items()}
-        return safetensors.numpy.save(flat)
+        attached = {ATTACHED + name: np.frombuffer(content, np.uint8) for name, content in self.attachments.items()}
+        return safetensors.numpy.save(flat | attached)
 
 
-def check_destination(folder: Path) -> None:
-    if not folder.exists():
-        return
-    names = {path.name for path in folder.iterdir()} if folder.is_dir() else {""}
-    ours = names in ({DESCRIPTION}, {DESCRIPTION, ARRAYS}) and FORMAT.encode() in (folder / DESCRIPTION).read_bytes()
-    if names and not ours:
-        raise SynthgenError(f"{folder} holds something other than a model. Choose a new or empty folder.")
+def data_key(key: "Key | None") -> "DataKey | None":
+    if key is None:
+        return None
+    from synthgen.security.keys import DataKey
+
+    return DataKey.load(key)
 
 
 def _parts(kind: str) -> dict[str, type]:
@@ -132,10 +125,10 @@ def _digest(description: dict[str, Any], arrays: bytes) -> str:
 def _flatten(nest: Any, name: str) -> dict[str, np.ndarray]:
     if isinstance(nest, np.ndarray):
         return {name: np.ascontiguousarray(nest)}
-    return {key: x for field in nest._fields for key, x in _flatten(getattr(nest, field), f"{name}.{field}").items()}
+    return {key: x for part in nest._fields for key, x in _flatten(getattr(nest, part), f"{name}.{part}").items()}
 
 
 def _nest(kind: Any, name: str, tensors: dict[str, np.ndarray]) -> Any:
     if not hasattr(kind, "_fields"):
         return tensors[name]
-    return kind(*(_nest(part, f"{name}.{field}", tensors) for field, part in get_type_hints(kind).items()))
+    return kind(*(_nest(part, f"{name}.{label}", tensors) for label, part in get_type_hints(kind).items()))

@@ -1,0 +1,20 @@
+"""The options that say where work runs."""
+
+from typing import Annotated
+
+import typer
+
+from synthgen.cli.groups import Group
+from synthgen.engines import Engine, open_engine
+
+
+def _open(
+    engine: Annotated[
+        str, typer.Option(metavar="NAME", help="local, spark or mpi; for generate, also array.")
+    ] = "local",
+    workers: Annotated[int | None, typer.Option(metavar="N", show_default="every core", help="Processes.")] = None,
+) -> Engine:
+    return open_engine(engine, workers)
+
+
+Where = Annotated[Engine, Group(_open)]
