@@ -1,0 +1,1 @@
+"""Strategies on real and synthetic markets. From Python, start at `synthgen.run_backtest`."""
