@@ -22,6 +22,15 @@ sys.stdin.read()
 """
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state(tmp_path_factory):
+    """Keeps the tests' audit records and locks out of the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(state := tmp_path_factory.mktemp("state")))
+        patch.setenv("SYNTHGEN_AUDIT_LOG", str(state / "audit.jsonl"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def daily_bars():
     return simulated_bars(symbols=4, bars=600)

@@ -13,9 +13,11 @@ def test_a_frame_a_folder_and_a_stream_hold_the_same_bars(daily_model, daily_dat
     frame = daily_model.generate(40, 300, seed=1)
     assert list(frame.columns) == ["scenario", "symbol", "timestamp", "open", "high", "low", "close", "volume"]
     assert len(frame) == 40 * 300 * 4
-    pd.testing.assert_frame_equal(synthgen.load(daily_dataset.folder), frame)
+    pd.testing.assert_frame_equal(synthgen.load(daily_dataset.folder.local), frame)
     pd.testing.assert_frame_equal(daily_model.stream(40, 300, seed=1).read_pandas(), frame)
-    pd.testing.assert_frame_equal(synthgen.load(daily_dataset.folder, range(3)), daily_model.generate(3, 300, seed=1))
+    pd.testing.assert_frame_equal(
+        synthgen.load(daily_dataset.folder.local, range(3)), daily_model.generate(3, 300, seed=1)
+    )
 
 
 def test_a_loaded_model_draws_what_the_fitted_one_did(daily_model, model_folder):
@@ -37,7 +39,7 @@ def test_evaluate_wants_bars_rather_than_a_model(daily_bars, daily_model):
 
 
 def test_fit_is_metered(daily_model):
-    assert daily_model.fit_energy.kwh > 0
+    assert daily_model.fitted.energy["kwh"] > 0
 
 
 def test_a_frame_too_large_for_memory_is_refused(daily_model):

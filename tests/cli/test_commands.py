@@ -114,26 +114,28 @@ def test_generate_refuses_a_damaged_model(model_folder, tmp_path):
 
 
 def test_verify_exits_0_only_for_a_whole_dataset(daily_dataset, tmp_path):
-    copy = shutil.copytree(daily_dataset.folder, tmp_path / "copy")
+    copy = shutil.copytree(daily_dataset.folder.local, tmp_path / "copy")
     assert "48,000 rows" in succeed("verify", copy)
     (copy / "bars/part-00002.parquet").unlink()
     assert "part-00002.parquet is missing" in refusal("verify", copy)
 
 
 def test_export_writes_the_chosen_scenarios(daily_dataset, tmp_path):
-    succeed("export", daily_dataset.folder, "--out", tmp_path, "--format", "wide", "--scenario", "7-8", "--bars", 9)
+    succeed(
+        "export", daily_dataset.folder.local, "--out", tmp_path, "--format", "wide", "--scenario", "7-8", "--bars", 9
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["scenario-07", "scenario-08"]
     assert pd.read_parquet(tmp_path / "scenario-08/close.parquet").shape == (9, 4)
 
 
 def test_a_dataset_and_its_model_stream_the_same_bars(daily_dataset, model_folder):
-    pd.testing.assert_frame_equal(streamed(daily_dataset.folder), synthgen.load(daily_dataset.folder))
+    pd.testing.assert_frame_equal(streamed(daily_dataset.folder.local), synthgen.load(daily_dataset.folder.local))
     choice = ("--scenario", 3, "--scenario", "15-16", "--bars", 100, "--interval", "1W")
-    weekly = streamed(daily_dataset.folder, *choice)
+    weekly = streamed(daily_dataset.folder.local, *choice)
     pd.testing.assert_frame_equal(streamed(model_folder, "--seed", 1, *choice), weekly)
     assert weekly.volume.sum() == daily_dataset.read([3, 15, 16], 100).to_pandas().volume.sum()
     assert weekly.timestamp.nunique() in (20, 21)
-    assert "already drawn" in refusal("stream", daily_dataset.folder, "--volatility", 2)
+    assert "already drawn" in refusal("stream", daily_dataset.folder.local, "--volatility", 2)
 
 
 def test_a_stream_stops_cleanly_when_its_reader_does(model_folder):

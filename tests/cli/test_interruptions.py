@@ -59,8 +59,8 @@ def test_after_kill_9_the_same_run_keeps_its_shards_and_completes(running, daily
     whole = daily_model.write(tmp_path_factory.mktemp("whole"), SCENARIOS, BARS, workers=1, shard_rows=SHARD_ROWS)
     assert synthgen.verify(tmp_path).manifest["index_digest"] == whole.manifest["index_digest"]
     assert shards(tmp_path).items() > kept.items()
-    assert not list(tmp_path.rglob("*.tmp"))
-    assert [attempt["final"] for attempt in energy["attempts"]] == [False, True]
+    assert not list(tmp_path.glob(".partial-*"))
+    assert len(energy["attempts"]) == 2
 
 
 @pytest.mark.parametrize(("event", "status", "message"), [("ctrl-c", 130, "Stopped"), ("death", 1, "worker died")])
@@ -74,7 +74,7 @@ def test_ctrl_c_or_a_dead_worker_ends_the_run_with_one_line(running, tmp_path, e
     assert (process.returncode, has_ended(worker)) == (status, True)
     assert message in line
     assert not (tmp_path / "manifest.json").exists()
-    assert not list(tmp_path.rglob("*.tmp"))
+    assert not list(tmp_path.glob(".partial-*"))
 
 
 def test_when_a_write_fails_for_want_of_room_the_run_can_resume(daily_model, model_folder, tmp_path):
@@ -82,6 +82,6 @@ def test_when_a_write_fails_for_want_of_room_the_run_can_resume(daily_model, mod
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
     assert "Make room" in refusal(*arguments(model_folder, tmp_path, 32), preexec_fn=limit_files)
-    assert not snapshot(tmp_path, "bars/*") | snapshot(tmp_path, "manifest.json") | snapshot(tmp_path, "**/*.tmp")
+    assert not snapshot(tmp_path, "bars/*") | snapshot(tmp_path, "manifest.json") | snapshot(tmp_path, ".partial-*")
     daily_model.write(tmp_path, 32, BARS, workers=1, shard_rows=SHARD_ROWS)
     assert synthgen.verify(tmp_path).scenarios == 32

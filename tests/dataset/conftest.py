@@ -8,7 +8,7 @@ from synthgen.sampling import layout
 @pytest.fixture
 def copy(daily_dataset, tmp_path):
     """A copy of the shared dataset, to damage."""
-    return shutil.copytree(daily_dataset.folder, tmp_path / "copy")
+    return shutil.copytree(daily_dataset.folder.local, tmp_path / "copy")
 
 
 @pytest.fixture

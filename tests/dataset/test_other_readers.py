@@ -59,17 +59,17 @@ def assert_holds_the_bars(frame, dataset):
 
 
 def test_pandas(dataset):
-    assert_holds_the_bars(pd.read_parquet(dataset.folder / "bars"), dataset)
+    assert_holds_the_bars(pd.read_parquet(dataset.folder.local / "bars"), dataset)
 
 
 def test_polars(dataset):
-    assert_holds_the_bars(pl.read_parquet(dataset.folder / "bars").to_pandas(), dataset)
+    assert_holds_the_bars(pl.read_parquet(dataset.folder.local / "bars").to_pandas(), dataset)
 
 
 def test_duckdb(dataset):
-    assert_holds_the_bars(duckdb.read_parquet(f"{dataset.folder}/bars/**/*.parquet").df(), dataset)
+    assert_holds_the_bars(duckdb.read_parquet(f"{dataset.folder.local}/bars/**/*.parquet").df(), dataset)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_spark(dataset, spark):
-    assert_holds_the_bars(spark.read.parquet(str(dataset.folder / "bars")).toArrow().to_pandas(), dataset)
+    assert_holds_the_bars(spark.read.parquet(str(dataset.folder.local / "bars")).toArrow().to_pandas(), dataset)

@@ -9,6 +9,7 @@ from synthgen import Controls, SynthgenError
 from synthgen.dataset.claim import claim
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import write_manifest
+from synthgen.storage import Folder
 from tests.commands import snapshot
 
 SHARD = "bars/part-00001.parquet"
@@ -47,8 +48,8 @@ DAMAGES = {
 
 
 def test_the_manifest_describes_the_dataset(daily_model, daily_dataset):
-    manifest = json.loads((daily_dataset.folder / "manifest.json").read_text())
-    shards = snapshot(daily_dataset.folder / "bars")
+    manifest = json.loads((daily_dataset.folder.local / "manifest.json").read_text())
+    shards = snapshot(daily_dataset.folder.local / "bars")
     assert (manifest["rows"], manifest["seed"], manifest["model_digest"]) == (48_000, 1, daily_model.fitted.digest)
     assert (manifest["shards"], manifest["bytes"]) == (3, sum(map(len, shards.values())))
     assert manifest["energy"]["kwh"] > 0
@@ -106,7 +107,7 @@ def test_reports_and_logs_lie_outside_the_cover(copy):
 
 
 def test_another_format_is_refused(daily_dataset, copy):
-    write_manifest(copy, daily_dataset.manifest | {"format_version": 99})
+    write_manifest(Folder.at(copy), daily_dataset.manifest | {"format_version": 99})
     with pytest.raises(SynthgenError, match="format 99"):
         synthgen.verify(copy)
 
@@ -144,7 +145,7 @@ def test_a_folder_of_other_files_is_left_alone(daily_model, tmp_path, name):
 
 def test_a_second_run_at_the_same_time_is_refused(daily_model, tmp_path):
     job = Job.of(daily_model.fitted, 40, 300, 1, shard_rows=20_000)
-    with claim(tmp_path, job), pytest.raises(SynthgenError, match="Another run is writing"):
+    with claim(Folder.at(tmp_path), job), pytest.raises(SynthgenError, match="Another run is writing"):
         write_again(daily_model, tmp_path)
 
 
