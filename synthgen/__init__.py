@@ -9,7 +9,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from synthgen.api.functions import evaluate, fit, load
+    from synthgen.api.fitting import fit
+    from synthgen.api.functions import evaluate, load
     from synthgen.api.model import Model
     from synthgen.dataset.reader import Dataset
     from synthgen.dataset.verify import verify
@@ -37,7 +38,7 @@ _MODULES = {  # each loads on first use, which keeps the command line quick to s
     "Shock": "sampling.controls",
     "SynthgenError": "errors",
     "evaluate": "api.functions",
-    "fit": "api.functions",
+    "fit": "api.fitting",
     "load": "api.functions",
     "verify": "dataset.verify",
 }

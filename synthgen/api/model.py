@@ -1,5 +1,6 @@
 """A fitted market, and the three ways to draw from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -9,22 +10,23 @@ import pyarrow as pa
 
 from synthgen.api.frames import to_frame
 from synthgen.api.inputs import Bars, as_history
-from synthgen.dataset.estimate import Estimate, estimate
 from synthgen.dataset.job import Job
 from synthgen.dataset.plan import SHARD_ROWS
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.resample import Interval, resample
 from synthgen.dataset.verify import Progress
 from synthgen.dataset.writer import write_dataset
-from synthgen.energy.account import Reading
 from synthgen.engines import open_engine
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.options import ReadOptions
 from synthgen.models.fitted import FittedModel
 from synthgen.sampling.controls import Controls
+from synthgen.security.keys import Signer
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from synthgen.dataset.estimate import Estimate
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +34,6 @@ class Model:
     """`generate`, `write` and `stream` give the same bars for the same arguments."""
 
     fitted: FittedModel
-    fit_energy: Reading | None = None  # None for a model that was loaded
 
     def __repr__(self) -> str:
         return f"<Model {self.kind}: {len(self.symbols):,} symbols, digest {self.fitted.digest[:12]}>"
@@ -54,8 +55,8 @@ class Model:
         """What was repaired, assumed or left out of the history."""
         return self.fitted.notes
 
-    def save(self, folder: str | Path) -> None:
-        self.fitted.save(Path(folder))
+    def save(self, folder: str | Path, encrypt: str | Path | None = None) -> None:
+        self.fitted.save(folder, encrypt)
 
     def started_from(
         self, history: Bars, start: str | date | None = None, options: ReadOptions | None = None
@@ -91,13 +92,27 @@ class Model:
         *,
         workers: int | None = None,
         engine: str = "local",
+        device: str = "cpu",
+        layout: str = "plain",
+        indicators: Sequence[str] = (),
+        sign: str | Path | None = None,
+        encrypt: str | Path | None = None,
         shard_rows: int = SHARD_ROWS,
         progress: Progress | None = None,
     ) -> Dataset:
         """Write sharded Parquet on all cores. Called again, it resumes or repairs the dataset."""
-        job = Job.of(self.fitted, scenarios, bars, seed, controls, shard_rows)
-        return write_dataset(job, Path(folder), open_engine(engine, workers), progress).dataset
+        runner, signer = open_engine(engine, workers), Signer.load(sign) if sign else None
+        job = Job.of(
+            *(self.fitted, scenarios, bars, seed, controls, shard_rows),
+            device=device,
+            indicators=indicators,
+            layout=layout,
+            key=encrypt,
+        )
+        return write_dataset(job, folder, runner, progress, signer).dataset
 
-    def estimate(self, scenarios: int, bars: int, *, workers: int | None = None, engine: str = "local") -> Estimate:
+    def estimate(self, scenarios: int, bars: int, *, workers: int | None = None, engine: str = "local") -> "Estimate":
         """The rows, bytes, seconds and kWh that `write` would take, from a sample of a few seconds."""
+        from synthgen.dataset.estimate import estimate
+
         return estimate(Job.of(self.fitted, scenarios, bars), open_engine(engine, workers))

@@ -2,8 +2,11 @@
 
 import gc
 import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import typer
 
@@ -14,6 +17,24 @@ COMMANDS = (
     *("demo", "inspect", "graph", "fit", "generate", "verify", "evaluate", "export", "stream"),
     *("backtest", "experiment", "query", "news", "keygen", "token", "serve"),
 )
+AUDITED = {  # the argument that names what each command works on
+    "fit": "inputs",
+    "generate": "out",
+    "verify": "folder",
+    "evaluate": "folder",
+    "export": "folder",
+    "stream": "source",
+}
+
+
+def _audit(command: str, arguments: dict[str, Any]) -> AbstractContextManager[Any]:
+    if command not in AUDITED:
+        return nullcontext()
+    from synthgen.api.inputs import describe
+    from synthgen.security.audit import audited
+
+    return audited(command, describe(arguments[AUDITED[command]]), arguments=sys.argv[2:])
+
 
 app = typer.Typer(
     help="Learn a market from its history, and write new histories of it.",
@@ -28,7 +49,7 @@ for name in COMMANDS:
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)
     else:
-        app.command()(with_groups(command))
+        app.command()(with_groups(command, partial(_audit, name)))
 
 
 def main() -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from synthgen.cli.display import describe_fit, describe_run, progress_bars
-from synthgen.dataset.files import refuse_unwritable
 from synthgen.errors import SynthgenError
 
 if TYPE_CHECKING:
@@ -33,10 +32,11 @@ def demo(
     from synthgen.market import read_history
     from synthgen.market.sample import sample_path
     from synthgen.sampling.layout import BLOCK
+    from synthgen.storage import Folder
 
     if not (out / MODEL).exists():
-        refuse_occupied(out)
-    refuse_unwritable(out)
+        refuse_occupied(Folder.at(out))
+    Folder.at(out).refuse_unwritable()
     history = read_history(sample_path())
     typer.echo(f"Sample: {len(history.times):,} days of {', '.join(history.symbols)}.")
     model = _model(history, out, effort)

@@ -36,14 +36,15 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
 def describe_fit(model: "Model") -> str:
     lines = [f"Note: {note}" for note in model.notes]
     lines.append(f"Fitted {model.kind} to {len(model.symbols):,} symbols with {len(model.graph.source):,} edges")
-    if energy := model.fit_energy:
-        lines[-1] += f" in {format_seconds(energy.seconds)}, using {format_energy(energy.kwh)} ({energy.source})"
+    if energy := model.fitted.energy:
+        used = f"{format_energy(energy['kwh'])} ({energy['source']})"
+        lines[-1] += f" in {format_seconds(energy['seconds'])}, using {used}"
     return "\n".join(lines) + "."
 
 
 def describe_dataset(dataset: "Dataset") -> str:
     return (
-        f"{dataset.scenarios:,} scenarios x {dataset.bars:,} bars x {len(dataset.symbols):,} symbols = "
+        f"{dataset.scenarios:,} scenarios x {dataset.bars:,} bars x {dataset.plan.symbols:,} symbols = "
         f"{dataset.plan.rows:,} rows, {format_bytes(dataset.manifest['bytes'])} in {dataset.plan.shards:,} "
         + ("shard" if dataset.plan.shards == 1 else "shards")
     )

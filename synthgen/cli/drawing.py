@@ -22,7 +22,8 @@ def _control(*names: str, **settings: Any) -> Any:
 
 
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="S", help="The same seed gives the same result.")]
-Workers = Annotated[int | None, typer.Option(metavar="N", show_default="every core", help="Processes to write with.")]
+Device = Annotated[str, typer.Option(metavar="NAME", help="cpu, or cuda for a GPU.")]
+FolderOfData = Annotated[str, typer.Argument(metavar="DIR", help="A dataset.")]
 Interval = Annotated[
     str | None, typer.Option(metavar="LENGTH", help="Join bars into longer ones: 15min, 1h, 1D, 1W, 1M.")
 ]

@@ -2,34 +2,35 @@
 
 import json
 import time
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from synthgen.cli import drawing, reading
+from synthgen.cli import drawing, keys, reading, running
 from synthgen.cli.display import describe_run, progress_bars
 from synthgen.dataset.plan import SHARD_ROWS
-from synthgen.dataset.units import format_bytes, format_energy, format_seconds
-
-if TYPE_CHECKING:
-    from synthgen.dataset.job import Job
-    from synthgen.engines import Engine
+from synthgen.errors import SynthgenError
 
 
 def generate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that fit wrote.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or this run's own to resume or repair.")],
-    scenarios: Annotated[int, typer.Option(metavar="N", help="Independent histories.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="The folder that fit wrote.")],
+    *,
+    engine: running.Where,
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new folder, or this run's own to resume or repair.")],
+    scenarios: Annotated[int | None, typer.Option(metavar="N", help="Independent histories.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="BYTES", help="Instead, as many as fill this: 1PB.")] = None,
     bars: Annotated[int, typer.Option(metavar="T", help="Bars for each symbol in each scenario.")],
     seed: drawing.Seed = 0,
-    workers: drawing.Workers = None,
-    engine: Annotated[str, typer.Option(metavar="NAME", help="Where the workers run.")] = "local",
+    device: drawing.Device = "cpu",
+    layout: Annotated[str, typer.Option(metavar="NAME", help="plain, or compact: prices in whole ticks.")] = "plain",
+    indicator: Annotated[list[str] | None, typer.Option(metavar="NAME", help="rsi, sma:50, ... Repeatable.")] = None,
     shard_rows: Annotated[int, typer.Option(metavar="N", help="The most rows in one file.")] = SHARD_ROWS,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate size, time and energy. Writes nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the estimate or the manifest as JSON.")] = False,
-    *,
+    sign: Annotated[Path | None, keys.key_option("Sign with this signing.pem.")] = None,
+    encrypt: keys.Encrypt,
+    key: keys.Key,
     start: drawing.From,
     controls: drawing.Stress,
     options: reading.Options,
@@ -37,33 +38,40 @@ def generate(
     """Write new histories as sharded Parquet. Run again, it resumes."""
     started = time.perf_counter()
     from synthgen.dataset.job import Job
+    from synthgen.dataset.team import write_share
     from synthgen.dataset.writer import write_dataset
-    from synthgen.engines import open_engine
+    from synthgen.engines.local import ArrayEngine
+    from synthgen.security.keys import Signer
+    from synthgen.storage import Folder
 
-    runner = open_engine(engine, workers)
-    job = Job.of(start.load(model, None, options, seed), scenarios, bars, seed, controls, shard_rows)
+    if (scenarios is None) == (size is None):
+        raise SynthgenError("Say how much to make with either --scenarios N or --size BYTES.")
+    folder, signer = Folder.at(out), Signer.load(sign) if sign else None
+    job = Job.of(
+        start.load(model, key or encrypt, options, seed),
+        *(1 if scenarios is None else scenarios, bars, seed, controls, shard_rows),
+        device=device,
+        indicators=indicator or (),
+        layout=layout,
+        key=encrypt,
+    )
+    if size is not None:
+        from synthgen.dataset.estimate import scenarios_for
+
+        job = job.resized(scenarios_for(size, job))
     if dry_run:
-        _print_estimate(job, runner, out, time.perf_counter() - started, as_json)
+        estimating.report(job, engine, prices, as_json, out=folder, start_up=time.perf_counter() - started)
         return
     try:
         with progress_bars() as progress:
-            dataset, new_rows = write_dataset(job, out, runner, progress)
+            write = write_share if isinstance(engine, ArrayEngine) else write_dataset
+            dataset, new_rows = write(job, folder, engine, progress, signer)
     except KeyboardInterrupt:
         typer.echo("Stopped. Run the same command again to carry on.", err=True)
         raise
-    seconds = time.perf_counter() - started
-    typer.echo(json.dumps(dataset.manifest) if as_json else describe_run(dataset, new_rows, seconds))
-
-
-def _print_estimate(job: "Job", engine: "Engine", out: Path, start_up: float, as_json: bool) -> None:
-    from synthgen.dataset.estimate import estimate
-    from synthgen.dataset.files import free_bytes
-
-    cost, free = estimate(job, engine, start_up), free_bytes(out)
-    if as_json:
-        typer.echo(json.dumps(asdict(cost) | {"workers": engine.workers, "free_bytes": free}))
-        return
-    typer.echo(
-        f"{cost.rows:,} rows in {cost.shards:,} shards: about {format_bytes(cost.bytes)} ({format_bytes(free)} free), "
-        f"{format_seconds(cost.seconds)} and {format_energy(cost.kwh)} ({cost.energy_source}). Nothing was written."
-    )
+    if dataset is None:
+        share = f"Wrote {new_rows:,} rows to {folder}. The last task to end will finish the dataset."
+        typer.echo(json.dumps({"finished": False, "new_rows": new_rows}) if as_json else share)
+    else:
+        seconds = time.perf_counter() - started
+        typer.echo(json.dumps(dataset.manifest) if as_json else describe_run(dataset, new_rows, seconds))

@@ -1,66 +1,93 @@
 """One folder holds one job, and one run at a time works on it."""
 
-import shutil
+import fcntl
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from filelock import FileLock, Timeout
+import platformdirs
 
-from synthgen.dataset.files import PARTIAL, files_under, read_json, write_json
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import JOB, intact_manifest
 from synthgen.dataset.verify import refuse_foreign_files
 from synthgen.errors import SynthgenError
+from synthgen.storage import Folder
 
-LOCK = "receipts/lock"
+LOCKS = "receipts/locks"
 MODEL = "model"  # a dataset's folder may keep the model that made it
+NOT_DATA = (f"{LOCKS}/", f"{MODEL}/", "logs/energy/", "work/")  # what may be there before a dataset begins
 
 
-def refuse_occupied(folder: Path) -> None:
+def refuse_occupied(folder: Folder) -> None:
     """Refuse a folder in which a new dataset cannot begin."""
-    if folder.exists() and not folder.is_dir():
+    if folder.local and folder.local.is_file():
         raise SynthgenError(f"{folder} is a file. Name a new or empty folder.")
-    for name in files_under(folder):
-        if name != LOCK and not name.startswith((f"{PARTIAL}/", f"{MODEL}/")):
+    for name in folder.files():
+        if not name.startswith(NOT_DATA):
             raise SynthgenError(f"{folder} already holds other files, such as {name}. Name a new or empty folder.")
 
 
-def refuse_other_work(folder: Path, job: Job) -> None:
+def refuse_other_work(folder: Folder, job: Job) -> None:
     """Refuse a folder that holds anything but this job's own output. Writes nothing."""
-    held = intact_manifest(folder) or read_json(folder / JOB)
+    held = intact_manifest(folder) or folder.read_json(JOB)
     if held is None:
         refuse_occupied(folder)
     elif differences := list(_differences(held, job.identity())):
         raise SynthgenError(
             f"{folder} holds another run: {'; '.join(differences)}. Name a new folder, or repeat that run's arguments."
         )
-    else:
-        refuse_foreign_files(folder, job.plan)
 
 
 @contextmanager
-def claim(folder: Path, job: Job) -> Iterator[None]:
-    """The system frees the lock when the process ends, however it ends."""
-    lock = FileLock(folder / LOCK, blocking=False)
+def claim(folder: Folder, job: Job) -> Iterator[None]:
+    """Be the only run in the folder. The system frees the lock when the process ends, however it ends."""
+    with open_lock(locks_of(folder) / "run") as lock:
+        if not take(lock):
+            raise SynthgenError(f"Another run is writing to {folder}. Wait for it to end, or name a new folder.")
+        begin(folder, job)
+        try:
+            yield
+        finally:
+            folder.sweep()
+
+
+def begin(folder: Folder, job: Job) -> None:
+    """For whoever is alone in the folder."""
+    refuse_other_work(folder, job)
+    refuse_foreign_files(folder, job.plan, tuple(job.schemas))
+    folder.sweep()
+    folder.write_json(JOB, job.identity())
+
+
+def locks_of(folder: Folder) -> Path:
+    """S3 has no locks, so runs that write there meet in their user's home, which a cluster's nodes share."""
+    if folder.local:
+        return folder.local.absolute() / LOCKS
+    return platformdirs.user_state_path("synthgen") / "locks" / hashlib.sha256(folder.root.encode()).hexdigest()
+
+
+def open_lock(path: Path) -> BinaryIO:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("a+b", buffering=0)
+
+
+def take(lock: BinaryIO) -> bool:
+    """Hold it alone, unless another process holds it."""
     try:
-        lock.acquire()
-    except Timeout:
-        raise SynthgenError(f"Another run is writing to {folder}. Wait for it to end, or name a new folder.") from None
-    try:
-        refuse_other_work(folder, job)
-        shutil.rmtree(folder / PARTIAL, ignore_errors=True)
-        write_json(folder, JOB, job.identity())
-        yield
-    finally:
-        shutil.rmtree(folder / PARTIAL, ignore_errors=True)
-        lock.release()
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _differences(held: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
     if held.get("model_digest") != wanted.get("model_digest"):
         yield "its model or starting date differs"
+        return
+    if held.get("encrypted_for") != wanted.get("encrypted_for"):
+        yield "it is encrypted with another key" if held.get("encrypted_for") else "it is not encrypted"
         return
     for name, value in wanted.items():
         if isinstance(value, dict) and isinstance(held.get(name), dict):

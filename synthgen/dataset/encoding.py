@@ -1,13 +1,14 @@
 """Tiles into Parquet, hashed as the bytes go by."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synthgen.dataset.files import Checksum
+from synthgen.dataset.checksums import Checksum
+from synthgen.security.keys import DataKey
 
 ROW_GROUP_ROWS = 750_000  # at least, so that short scenarios share a row group
 
@@ -33,26 +34,53 @@ def writer_options(schema: pa.Schema) -> dict[str, Any]:
     }
 
 
-def row_groups(tiles: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Whole tiles, gathered until they are worth a row group."""
-    gathered, rows = [], 0
-    for tile in tiles:
-        gathered.append(tile)
-        rows += len(tile)
-        if rows >= ROW_GROUP_ROWS:
-            yield pa.Table.from_batches(gathered)
-            gathered, rows = [], 0
-    if gathered:
-        yield pa.Table.from_batches(gathered)
+class Encoder:
+    """Writes one Parquet file. Without `file`, it only measures it."""
+
+    def __init__(self, schema: pa.Schema, file: BinaryIO | None = None, key: DataKey | None = None) -> None:
+        self._sink, self._key, self._values = _HashingSink(file), key, hashlib.sha256()
+        encryption = key.parquet_encryption() if key else None
+        self._writer = pq.ParquetWriter(self._sink, schema, encryption_properties=encryption, **writer_options(schema))
+        self._gathered: list[pa.RecordBatch] = []
+        self.waiting_rows = 0
+
+    def __enter__(self) -> "Encoder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sink.file = None  # after a failure, the footer goes nowhere
+        self._writer.close()
+
+    @property
+    def bytes(self) -> int:
+        return self._sink.size
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        """Whole batches are gathered until they are worth a row group."""
+        if self._key:
+            self._values.update(_sums(batch))
+        self._gathered.append(batch)
+        self.waiting_rows += len(batch)
+        if self.waiting_rows >= ROW_GROUP_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self.waiting_rows:
+            self._writer.write_table(pa.Table.from_batches(self._gathered), row_group_size=self.waiting_rows)
+        self._gathered, self.waiting_rows = [], 0
+
+    def finish(self) -> Checksum:
+        self.flush()
+        self._writer.close()
+        content = self._key.tag(self._values.digest()) if self._key else None
+        return Checksum(self._sink.size, self._sink.hash.hexdigest(), content)
 
 
-def encode(schema: pa.Schema, groups: Iterable[pa.Table], file: BinaryIO | None = None) -> Checksum:
-    """Write one Parquet file. Without `file`, only measure it."""
-    sink = _HashingSink(file)
-    with pq.ParquetWriter(sink, schema, **writer_options(schema)) as writer:
-        for group in groups:
-            writer.write_table(group, row_group_size=len(group))
-    return Checksum(sink.size, sink.hash.hexdigest())
+def _sums(batch: pa.RecordBatch) -> bytes:
+    """Each numeric column's bit patterns, added up. That shows any drift between two drawings, at little cost."""
+    columns = [column for column in batch.columns if column.type in (pa.int64(), pa.float64())]
+    sums = [column.to_numpy(zero_copy_only=False).view(np.uint64).sum() for column in columns]
+    return np.array([len(batch), *sums], np.uint64).tobytes()
 
 
 class _HashingSink:

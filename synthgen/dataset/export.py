@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
-from synthgen.dataset.files import writing_to
 from synthgen.dataset.names import file_stems
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.resample import DAY, Interval, local_times, resample
 from synthgen.dataset.tiles import bars_in, by_block
 from synthgen.dataset.verify import Progress
 from synthgen.errors import SynthgenError
+from synthgen.storage import writing_to
 
 FIELDS = ("open", "high", "low", "close", "volume")
 

@@ -1,16 +1,13 @@
 """A checksum for every data file. The manifest holds the root's digest, and the root holds each page's."""
 
-import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from synthgen.dataset.files import Checksum, write_json
+from synthgen.dataset.checksums import Checksum, checksum_of
 from synthgen.dataset.manifest import damaged
-from synthgen.dataset.plan import Plan
+from synthgen.dataset.plan import BARS, Plan
+from synthgen.storage import Folder, json_bytes
 
 ROOT = "index/root.json"
 
@@ -19,45 +16,53 @@ def page_path(page: int) -> str:
     return f"index/page-{page:06}.json"
 
 
-def write_index(
-    folder: Path, plan: Plan, checksum_of: Callable[[int], Checksum], other_files: dict[str, Checksum]
-) -> tuple[str, int]:
-    """Write it a page at a time. Returns the root's digest and the bytes in all shards."""
-    root, size = dict(other_files), 0
-    for page in range(plan.pages):
-        shards = {plan.path(shard): asdict(checksum_of(shard)) for shard in plan.shards_on(page)}
-        root[page_path(page)] = write_json(folder, page_path(page), shards)
-        size += sum(checksum["bytes"] for checksum in shards.values())
-    return write_json(folder, ROOT, {name: asdict(checksum) for name, checksum in root.items()}).sha256, size
+def write_listing(folder: Folder, name: str, checksums: dict[str, Checksum]) -> Checksum:
+    """A page, or the root."""
+    content = json_bytes({file: checksum.to_dict() for file, checksum in checksums.items()})
+    folder.write(name, content)
+    return checksum_of(content)
 
 
 class Index:
     """Looks checksums up, holding one page in memory. Raises SynthgenError where the index itself is damaged."""
 
-    def __init__(self, folder: Path, plan: Plan, digest: str) -> None:
+    def __init__(self, folder: Folder, plan: Plan, digest: str) -> None:
         self._folder, self._plan, self._digest = folder, plan, digest
-        self._page: tuple[int, dict[str, Any]] = (-1, {})
+        self._page: tuple[int, dict[str, Checksum]] = (-1, {})
 
     @cached_property
     def root(self) -> dict[str, Checksum]:
         """The pages, and the data files that are not shards."""
-        return {name: Checksum(**fields) for name, fields in self._read(ROOT, self._digest).items()}
+        return self._listing(ROOT, self._read(ROOT, self._digest))
 
-    def checksum(self, shard: int) -> Checksum:
-        page = shard // self._plan.page_shards
-        if self._page[0] != page:
-            self._page = page, self.read(page_path(page))
-        return Checksum(**self._page[1][self._plan.path(shard)])
+    def checksum(self, shard: int, table: str = BARS) -> Checksum:
+        wanted, (page, listing) = shard // self._plan.page_shards, self._page
+        if page != wanted:
+            listing = self._listing(page_path(wanted), self.read(page_path(wanted)))
+            self._page = wanted, listing
+        return self._entry(listing, self._plan.path(shard, table))
 
-    def read(self, name: str) -> dict[str, Any]:
-        """A JSON file that the root covers."""
-        return self._read(name, self.root[name].sha256)
+    def read(self, name: str) -> bytes:
+        """A file that the root covers."""
+        return self._read(name, self._entry(self.root, name).sha256)
 
-    def _read(self, name: str, sha256: str) -> dict[str, Any]:
-        path = self._folder / name
-        if not path.is_file():
-            raise damaged(self._folder, f"{name} is missing")
-        content = path.read_bytes()
-        if hashlib.sha256(content).hexdigest() != sha256:
+    def _entry(self, listing: dict[str, Checksum], name: str) -> Checksum:
+        if name not in listing:
+            raise damaged(self._folder, f"its index lacks {name}")
+        return listing[name]
+
+    def _listing(self, name: str, content: bytes) -> dict[str, Checksum]:
+        try:
+            entries: dict[str, Any] = json.loads(content)
+            return {file: Checksum(**fields) for file, fields in entries.items()}
+        except (ValueError, TypeError, AttributeError):
+            raise damaged(self._folder, f"{name} is not an index") from None
+
+    def _read(self, name: str, sha256: str) -> bytes:
+        try:
+            content = self._folder.read(name)
+        except FileNotFoundError:
+            raise damaged(self._folder, f"{name} is missing") from None
+        if checksum_of(content).sha256 != sha256:
             raise damaged(self._folder, f"{name} has changed")
-        return json.loads(content)
+        return content

@@ -2,52 +2,84 @@
 
 import hashlib
 import json
-from pathlib import Path
 from typing import Any
 
-from synthgen.dataset.files import read_json, write_json
 from synthgen.errors import SynthgenError
+from synthgen.security.keys import PublicKey, Signer
+from synthgen.storage import Folder, json_bytes
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 JOB = "receipts/job.json"  # the manifest's identifying fields, written first
-GRAPH = "graph.json"
+GRAPH, KNOWLEDGE = "graph.json", "graph.ttl"
+SEALED = ".sealed"  # ends their names in an encrypted dataset
+SEALS = ("signed_by", "signature", "checksum")  # in order, each covering every field before it
 
 
-def write_manifest(folder: Path, fields: dict[str, Any]) -> None:
-    write_json(folder, MANIFEST, fields | {"checksum": _checksum(fields)})
+def write_manifest(folder: Folder, fields: dict[str, Any], signer: Signer | None = None) -> None:
+    fields = _without(fields, *SEALS)
+    if signer:
+        fields["signed_by"] = signer.public_key.fingerprint
+        fields["signature"] = signer.sign(_canonical(fields)).hex()
+    folder.write_json(MANIFEST, fields | {"checksum": _checksum(fields)})
 
 
-def holds_dataset(folder: Path) -> bool:
+def holds_dataset(folder: Folder) -> bool:
     """Whether finished or not."""
-    return (folder / MANIFEST).exists() or (folder / JOB).exists()
+    return any(folder.size(name) is not None for name in (MANIFEST, JOB))
 
 
-def intact_manifest(folder: Path) -> dict[str, Any] | None:
-    manifest = read_json(folder / MANIFEST)
-    return manifest if manifest and manifest.get("checksum") == _checksum(manifest) else None
+def intact_manifest(folder: Folder) -> dict[str, Any] | None:
+    """The checksum covers the fields, and the bytes must be those that writing them gives."""
+    manifest = folder.read_json(MANIFEST)
+    if manifest and manifest.get("checksum") == _checksum(manifest) and json_bytes(manifest) == folder.read(MANIFEST):
+        return manifest
+    return None
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Folder) -> dict[str, Any]:
     manifest = intact_manifest(folder)
     if manifest is None:
-        if (folder / MANIFEST).exists():
+        if folder.size(MANIFEST) is not None:
             raise damaged(folder, f"{MANIFEST} has changed")
-        if (folder / JOB).exists():
-            raise SynthgenError(f"{folder} is unfinished. Run the same generate command again to complete it.")
+        if holds_dataset(folder):
+            raise SynthgenError(
+                f"{folder} is unfinished: it has no {MANIFEST}. Run the same generate command again to complete it."
+            )
         raise SynthgenError(f"{folder} is not a dataset: it has no {MANIFEST}. Name the --out folder of generate.")
-    if manifest["format_version"] != FORMAT_VERSION:
+    if manifest.get("format_version") != FORMAT_VERSION:
         raise SynthgenError(
-            f"{folder} has format {manifest['format_version']}, and this synthgen reads format {FORMAT_VERSION}. "
+            f"{folder} has format {manifest.get('format_version')}, and this synthgen reads format {FORMAT_VERSION}. "
             "Install the version that its manifest names."
         )
     return manifest
 
 
-def damaged(folder: Path, fault: str) -> SynthgenError:
+def check_signature(folder: Folder, manifest: dict[str, Any], key: PublicKey) -> None:
+    if "signature" not in manifest:
+        raise SynthgenError(f"{folder / MANIFEST} has no signature. Get a signed copy from whoever made the dataset.")
+    try:
+        holds = key.holds(bytes.fromhex(manifest["signature"]), _canonical(_without(manifest, *SEALS[1:])))
+    except (ValueError, TypeError):
+        holds = False
+    if not holds:
+        cause = "it has changed" if manifest.get("signed_by") == key.fingerprint else "another key signed it"
+        raise SynthgenError(
+            f"The signature in {folder / MANIFEST} does not fit {key.path}: {cause}. Check the key, or get a new copy."
+        )
+
+
+def damaged(folder: Folder, fault: str) -> SynthgenError:
     return SynthgenError(f"{folder} is damaged: {fault}. Run the same generate command again to repair it.")
 
 
 def _checksum(manifest: dict[str, Any]) -> str:
-    fields = {name: value for name, value in manifest.items() if name != "checksum"}
-    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_canonical(_without(manifest, "checksum"))).hexdigest()
+
+
+def _without(fields: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def _canonical(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields, sort_keys=True).encode()

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from synthgen.errors import SynthgenError
 
+BARS = "bars"  # the table that every dataset has
 SHARD_ROWS = 16_000_000
 PAGE_SHARDS = 10_000
 SMALL_TASK_ROWS = 1 << 20  # smaller files compress worse
@@ -22,6 +23,7 @@ class Plan:
 
     A task runs whole blocks from their first bar. It writes one shard, or several `parts` split in time where a
     single block exceeds `shard_rows`. A page of shards shares one index file and, past one page, one folder.
+    Each shard has one file in each of the dataset's tables.
     """
 
     scenarios: int
@@ -100,12 +102,12 @@ class Plan:
         first = scenarios_before * self.symbols * self.bars + bars_before * width
         return task * self.parts + part, range(first, first + width * min(self.chunk_bars, self.bars - bar))
 
-    def path(self, shard: int) -> str:
+    def path(self, shard: int, table: str = BARS) -> str:
         """Paths sort in scenario and time order. Spark descends only into folders named `key=value`."""
         if self.pages == 1:
-            return f"bars/part-{shard:05}.parquet"
+            return f"{table}/part-{shard:05}.parquet"
         page = f"{shard // self.page_shards:0{len(str(self.pages))}}"
-        return f"bars/page={page}/part-{shard:0{len(str(self.shards))}}.parquet"
+        return f"{table}/page={page}/part-{shard:0{len(str(self.shards))}}.parquet"
 
     @property
     def _block_width(self) -> int:

@@ -1,5 +1,6 @@
 """Read a finished dataset."""
 
+import json
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,36 +11,86 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from synthgen.dataset.compact import with_prices
 from synthgen.dataset.index import Index
-from synthgen.dataset.manifest import GRAPH, damaged, read_manifest
-from synthgen.dataset.plan import Plan
+from synthgen.dataset.manifest import GRAPH, MANIFEST, SEALED, damaged, read_manifest
+from synthgen.dataset.plan import BARS, Plan
 from synthgen.dataset.tiles import by_block, select, to_table
 from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
+from synthgen.security.keys import DataKey
+from synthgen.storage import Folder
 
 
 class Dataset:
-    """A folder that `generate` has finished. A shard is checked against its checksum before it is read."""
+    """A folder that `generate` has finished. A file is checked against its checksum before it is read."""
 
-    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
-        self.folder, self.manifest = folder, manifest
-        self.plan = Plan(**manifest["plan"])
-        self.index = Index(folder, self.plan, manifest["index_digest"])
-        self.symbols: tuple[str, ...] = tuple(manifest["symbols"])
+    def __init__(self, folder: Folder, manifest: dict[str, Any], key: DataKey | None = None) -> None:
+        self.folder, self.manifest, self._key = folder, manifest, key
+        try:
+            self.plan = Plan(**manifest["plan"])
+            self.index = Index(folder, self.plan, manifest["index_digest"])
+            self.tables: tuple[str, ...] = tuple(name for name in manifest["tables"] if name != BARS)
+        except (KeyError, TypeError) as error:
+            raise damaged(folder, f"{MANIFEST} is not whole") from error
         self.scenarios, self.bars = self.plan.scenarios, self.plan.bars
         self._open: _Shard | None = None
 
     @classmethod
-    def open(cls, folder: str | Path) -> "Dataset":
-        return cls(Path(folder), read_manifest(Path(folder)))
+    def open(cls, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> "Dataset":
+        """An encrypted dataset opens without its key, but then shows only its manifest."""
+        folder = Folder.at(location)
+        return cls(folder, read_manifest(folder), DataKey.load(key) if key else None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dataset, (self.folder.absolute(), self.manifest, self._key)
 
     def __repr__(self) -> str:
-        shape = f"{self.scenarios:,} scenarios × {self.bars:,} bars × {len(self.symbols):,} symbols"
+        shape = f"{self.scenarios:,} scenarios × {self.bars:,} bars × {self.plan.symbols:,} symbols"
         return f"<Dataset {self.folder}: {shape}>"
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return self.graph.symbols
 
     @cached_property
     def graph(self) -> InfluenceGraph:
-        return InfluenceGraph.from_dict(self.index.read(GRAPH))
+        from synthgen.models.validation import validate_graph  # loads numba
+
+        try:
+            graph = InfluenceGraph.from_dict(json.loads(self.file(GRAPH)))
+            validate_graph(graph)
+            if len(graph.symbols) != self.plan.symbols:
+                raise ValueError("another number of symbols")
+        except (ValueError, KeyError, TypeError) as error:
+            raise damaged(self.folder, f"{GRAPH} holds no graph of its symbols") from error
+        return graph
+
+    def report_path(self, name: str) -> Path:
+        """Where a report goes by default. It is plain, so it stays out of an encrypted dataset's folder."""
+        if self.folder.local is None or self.manifest.get("encrypted_for"):
+            return Path(f"{Path(self.folder.root).name}-{name}")
+        return self.folder.local / "reports" / name
+
+    def file(self, name: str) -> bytes:
+        """A data file that is not a shard, such as graph.ttl."""
+        key = self._needed_key()
+        return key.unseal(self.index.read(name + SEALED), name + SEALED) if key else self.index.read(name)
+
+    def table(self, name: str, scenarios: Sequence[int] | None = None) -> pa.Table:
+        """These scenarios' rows of one of `tables`. Each series is in time order."""
+        return pa.concat_tables(self.table_parts(name, scenarios))
+
+    def table_parts(self, name: str, scenarios: Sequence[int] | None = None) -> Iterator[pa.Table]:
+        """The same rows, a shard at a time."""
+        import pyarrow.compute as pc
+
+        if name not in self.tables:
+            raise SynthgenError(f"{self.folder} has no {name} table. It has: {', '.join((BARS, *self.tables))}.")
+        for task, chosen in by_block(self._chosen(scenarios), self.plan.task_scenarios, self.scenarios):
+            for shard in self.plan.shards_of(task):
+                rows = self._parquet(shard, name).read()
+                yield rows.filter(pc.is_in(rows["scenario"], pa.array(chosen, pa.int32())))
 
     def read(self, scenarios: Sequence[int], bars: int | None = None) -> pa.Table:
         """The first `bars` bars of these scenarios, ordered by scenario, symbol and time."""
@@ -47,45 +98,62 @@ class Dataset:
 
     def batches(self, scenarios: Sequence[int] | None = None, bars: int | None = None) -> Iterator[pa.RecordBatch]:
         """The same rows in bounded memory, as the tiles that the model drew. Opens only the shards that hold them."""
-        blocks = by_block(range(self.scenarios) if scenarios is None else scenarios, self.plan.block, self.scenarios)
+        blocks = by_block(self._chosen(scenarios), self.plan.block, self.scenarios)
         if bars is not None and bars < 1:
             raise SynthgenError(f"Cannot read {bars:,} bars. Ask for at least 1.")
+        self._needed_key()
         return self._tiles(blocks, min(bars or self.bars, self.bars))
 
-    def checked_path(self, shard: int) -> Path:
-        name = self.plan.path(shard)
-        path = self.folder / name
-        if not self.index.checksum(shard).fits(path):
-            raise damaged(self.folder, f"{name} {'has changed' if path.exists() else 'is missing'}")
-        return path
+    def check(self, shard: int, table: str = BARS) -> None:
+        name = self.plan.path(shard, table)
+        if not self.index.checksum(shard, table).fits(self.folder, name):
+            raise damaged(self.folder, f"{name} {'is missing' if self.folder.size(name) is None else 'has changed'}")
+
+    def _chosen(self, scenarios: Sequence[int] | None) -> Sequence[int]:
+        return range(self.scenarios) if scenarios is None else scenarios
+
+    def _needed_key(self) -> DataKey | None:
+        fingerprint = self.manifest.get("encrypted_for")
+        if fingerprint is None:
+            return None
+        if self._key is None:
+            raise SynthgenError(f"{self.folder} is encrypted. Name its data.key with --key.")
+        if self._key.fingerprint != fingerprint:
+            raise SynthgenError(f"{self._key.path} is not the key of {self.folder}. Name the one that encrypted it.")
+        return self._key
+
+    def _parquet(self, shard: int, table: str) -> pq.ParquetFile:
+        key = self._needed_key()
+        self.check(shard, table)
+        decryption = key.parquet_decryption() if key else None
+        return pq.ParquetFile(self.folder.open(self.plan.path(shard, table)), decryption_properties=decryption)
 
     def _tiles(self, blocks: Iterator[tuple[int, list[int]]], bars: int) -> Iterator[pa.RecordBatch]:
         for block, scenarios in blocks:
             for bar in range(0, bars, self.plan.chunk_bars):
                 shard, rows = self.plan.locate(block, bar)
-                yield select(self._shard(shard).read(rows), scenarios, bars - bar)
+                yield with_prices(select(self._shard(shard).read(rows), scenarios, bars - bar))
 
     def _shard(self, number: int) -> "_Shard":
         """The last shard stays open, so that reading scenario after scenario checks and decodes it once."""
         shard = self._open
         if shard is None or shard.number != number:
-            shard = self._open = _Shard(number, self.checked_path(number))
+            shard = self._open = _Shard(number, self._parquet(number, BARS))
         return shard
 
 
 class _Shard:
     """Keeps the last row group that it decoded. No tile spans two row groups."""
 
-    def __init__(self, number: int, path: Path) -> None:
-        self.number, self._path, self._metadata = number, path, pq.read_metadata(path)
-        sizes = (self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups))
+    def __init__(self, number: int, file: pq.ParquetFile) -> None:
+        self.number, self._file = number, file
+        sizes = (file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
         self._starts = list(accumulate(sizes, initial=0))
         self._decoded: tuple[int, pa.Table] = (-1, None)
 
     def read(self, rows: range) -> pa.RecordBatch:
         wanted, (group, table) = bisect(self._starts, rows.start) - 1, self._decoded
         if group != wanted:
-            with pq.ParquetFile(self._path, metadata=self._metadata) as file:
-                table = file.read_row_group(wanted).combine_chunks()
+            table = self._file.read_row_group(wanted).combine_chunks()
             self._decoded = wanted, table
         return table.slice(rows.start - self._starts[wanted], len(rows)).to_batches()[0]

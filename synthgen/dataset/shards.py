@@ -1,16 +1,16 @@
-"""A worker's task: see that the shards of some scenarios are on the disk."""
+"""A worker's task: see that the shards of some scenarios are stored."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import pyarrow as pa
-
-from synthgen.dataset.encoding import encode, row_groups
-from synthgen.dataset.files import partial_file, publish, writing_to
-from synthgen.dataset.job import Job
-from synthgen.dataset.receipts import Receipts
+from synthgen.dataset.encoding import Encoder
+from synthgen.dataset.job import Draw, Job
+from synthgen.dataset.plan import BARS
+from synthgen.dataset.receipts import Receipts, same_rows
 from synthgen.errors import SynthgenError
+from synthgen.storage import writing_to
 
 
 class Finished(NamedTuple):
@@ -22,41 +22,69 @@ class Finished(NamedTuple):
 class ShardWriter:
     """Called with a task's number, on any machine that sees the folder. Running a task twice does no harm."""
 
-    job: Job
     receipts: Receipts
+    by_size: bool = False  # trust a file of the right size, where another worker has just read or written it
 
     def __call__(self, task: int) -> Iterator[Finished]:
-        shards = self.job.plan.shards_of(task)
+        job, plan = self.receipts.job, self.receipts.job.plan
         with writing_to(self.receipts.folder):
-            needed = {shard for shard in shards if not self._is_sound(shard)}
-            last_needed, tiles = max(needed, default=-1), self.job.task_tiles(task)
-            for shard in shards:
+            lacking = {shard: self.receipts.lacking(shard, self.by_size) for shard in plan.shards_of(task)}
+            last_needed = max(filter(lacking.__getitem__, lacking), default=-1)
+            draws = job.draws(plan.scenarios_of(task))
+            for shard, tables in lacking.items():
                 if shard <= last_needed:
                     # Earlier parts are drawn and compared too, which proves that this machine continues their paths.
-                    self._write(shard, _first_rows(tiles, self.job.plan.rows_in(shard)), keep=shard in needed)
-                yield Finished(shard, shard in needed)
+                    self._write(shard, _first_rows(draws, plan.rows_in(shard)), tables)
+                yield Finished(shard, bool(tables))
 
-    def _is_sound(self, shard: int) -> bool:
-        checksum = self.receipts.find(shard)
-        return checksum is not None and checksum.fits(self.receipts.folder / self.job.plan.path(shard))
-
-    def _write(self, shard: int, tiles: Iterator[pa.RecordBatch], keep: bool) -> None:
-        folder, name = self.receipts.folder, self.job.plan.path(shard)
-        with partial_file(folder) as partial:
-            with partial.open("wb") as file:
-                checksum = encode(self.job.model.schema, row_groups(tiles), file if keep else None)
-            if self.receipts.find(shard) not in (None, checksum):
+    def _write(self, shard: int, draws: Iterator[Draw], kept: set[str]) -> None:
+        folder, job = self.receipts.folder, self.receipts.job
+        with ExitStack() as stack:
+            files = {table: stack.enter_context(folder.creating(job.plan.path(shard, table))) for table in kept}
+            encoders = {
+                table: stack.enter_context(Encoder(schema, files.get(table), job.key))
+                for table, schema in job.schemas.items()
+            }
+            for draw in draws:
+                _add(encoders, draw)
+            made = {table: encoder.finish() for table, encoder in encoders.items()}
+            earlier = self.receipts.find(shard)
+            if earlier and not same_rows(made, earlier):
                 raise SynthgenError(
-                    f"{folder / name}, made again, does not match its checksum. Use the CPU type and the library "
-                    "versions that first made it, or write to a new folder."
+                    f"{folder / job.plan.path(shard)}, made again, does not match its checksum. Use the CPU type and "
+                    "the library versions that first made it, or write to a new folder."
                 )
-            if keep:
-                self.receipts.file(shard, checksum)
-                publish(partial, folder / name)
+            if kept:
+                self.receipts.file(shard, (earlier or made) | {table: made[table] for table in kept})
 
 
-def _first_rows(tiles: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+def measure(job: Job, task: int) -> Iterator[tuple[int, int]]:
+    """Do a task's work and keep nothing. Gives the rows of bars, and the bytes of all tables, for each row group."""
+    plan = job.plan
+    draws = job.draws(plan.scenarios_of(task))
+    for shard in plan.shards_of(task):
+        with ExitStack() as stack:
+            encoders = {name: stack.enter_context(Encoder(schema, key=job.key)) for name, schema in job.schemas.items()}
+            left, rows, reported = plan.rows_in(shard), 0, 0
+            for draw in _first_rows(draws, left):
+                _add(encoders, draw)
+                left, rows = left - len(draw[0]), rows + len(draw[0])
+                if not (left and encoders[BARS].waiting_rows):
+                    for encoder in encoders.values():
+                        encoder.flush() if left else encoder.finish()
+                    size = sum(encoder.bytes for encoder in encoders.values())
+                    yield rows, size - reported
+                    rows, reported = 0, size
+
+
+def _add(encoders: dict[str, Encoder], draw: Draw) -> None:
+    bars, others = draw
+    for table, batch in ({BARS: bars} | others).items():
+        encoders[table].add(batch)
+
+
+def _first_rows(draws: Iterator[Draw], rows: int) -> Iterator[Draw]:
     while rows:
-        tile = next(tiles)
-        rows -= len(tile)
-        yield tile
+        draw = next(draws)
+        rows -= len(draw[0])
+        yield draw

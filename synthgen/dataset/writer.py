@@ -1,27 +1,26 @@
 """Make a dataset, or finish or repair one."""
 
-from contextlib import suppress
-from dataclasses import asdict
-from importlib.metadata import version
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from synthgen.dataset.claim import claim, refuse_other_work
-from synthgen.dataset.encoding import encode, row_groups
-from synthgen.dataset.files import free_bytes, read_json, write_json, writing_to
-from synthgen.dataset.index import Index, write_index
+from synthgen.dataset.finishing import ENERGY_LOGS, finish
+from synthgen.dataset.index import Index
 from synthgen.dataset.job import Job
-from synthgen.dataset.manifest import GRAPH, intact_manifest, write_manifest
+from synthgen.dataset.manifest import check_signature, intact_manifest, write_manifest
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.receipts import Receipts
-from synthgen.dataset.shards import ShardWriter
+from synthgen.dataset.shards import Finished, ShardWriter, measure
 from synthgen.dataset.units import format_bytes
-from synthgen.dataset.verify import Progress, verify
-from synthgen.energy.account import Reading, account
+from synthgen.dataset.verify import Progress, check_files
+from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
 from synthgen.errors import SynthgenError
+from synthgen.security.audit import audited
+from synthgen.security.keys import Signer
+from synthgen.storage import Folder, writing_to
 
-ENERGY_LOGS = "logs/energy"
 MOST_COLUMN_BYTES = 9  # a value that does not compress at all, with its share of the overhead
 
 
@@ -30,83 +29,81 @@ class Written(NamedTuple):
     new_rows: int  # the others were already there
 
 
-def write_dataset(job: Job, folder: Path, engine: Engine, progress: Progress | None = None) -> Written:
-    with writing_to(folder):
+def write_dataset(
+    job: Job,
+    location: str | Path | Folder,
+    engine: Engine,
+    progress: Progress | None = None,
+    signer: Signer | None = None,
+) -> Written:
+    folder, new_rows = Folder.at(location), 0
+    with audited("generate", folder), writing_to(folder):
         refuse_other_work(folder, job)
-        with suppress(SynthgenError):
-            return Written(verify(folder, progress), 0)
         earlier = intact_manifest(folder)
-        receipts = Receipts(folder, job.plan, Index(folder, job.plan, earlier["index_digest"]) if earlier else None)
-        _refuse_without_room(job, folder, job.plan.rows - receipts.rows_written())
-        with claim(folder, job):
-            new_rows = _write_shards(job, receipts, engine, progress)
-            _finish(job, receipts, earlier)
-    return Written(Dataset.open(folder), new_rows)
+        if earlier and _is_whole(Dataset(folder, earlier), engine, progress):
+            if signer and "signature" in earlier:
+                check_signature(folder, earlier, signer.public_key)
+            elif signer:
+                write_manifest(folder, earlier, signer)
+        else:
+            receipts = prepare(job, folder, earlier, signer)
+            if not earlier:
+                refuse_without_room(receipts)
+            with claim(folder, job):
+                new_rows = run_tasks(ShardWriter(receipts), job.plan.tasks, job, folder, engine, progress)
+                finish(receipts, earlier, engine, signer)
+    return Written(Dataset.open(folder, job.key), new_rows)
 
 
-def _refuse_without_room(job: Job, folder: Path, rows: int) -> None:
-    free = free_bytes(folder)
-    if rows * len(job.model.schema) * MOST_COLUMN_BYTES <= free:
-        return
-    sample = next(row_groups(job.task_tiles(0)))
-    needed = rows * encode(job.model.schema, [sample]).bytes / len(sample)
-    if needed > free:
-        raise SynthgenError(
-            f"This run needs about {format_bytes(needed)}, and {folder} has {format_bytes(free)} free. "
-            "Make room, write elsewhere, or ask for fewer scenarios or bars."
-        )
+def prepare(job: Job, folder: Folder, earlier: dict[str, Any] | None, signer: Signer | None) -> Receipts:
+    """`earlier` is the manifest of a dataset that is to be repaired. A signed one is repaired only by its signer."""
+    if earlier and "signature" in earlier:
+        if signer is None:
+            raise SynthgenError(f"{folder} is signed, and a repair must sign it again. Name its key with --sign.")
+        check_signature(folder, earlier, signer.public_key)
+    index = Index(folder.absolute(), job.plan, earlier["index_digest"]) if earlier else None
+    return Receipts(folder.absolute(), job, index)
 
 
-def _write_shards(job: Job, receipts: Receipts, engine: Engine, progress: Progress | None) -> int:
-    def log(reading: Reading) -> None:
-        write_json(receipts.folder, f"{ENERGY_LOGS}/{reading.attempt}.json", asdict(reading))
-
+def run_tasks(
+    function: Callable[[int], Iterator[Finished]],
+    tasks: int,
+    job: Job,
+    folder: Folder,
+    engine: Engine,
+    progress: Progress | None,
+) -> int:
+    """With every node metered. Returns the rows that were new."""
     plan, rows, new_rows = job.plan, 0, 0
-    with engine(ShardWriter(job, receipts), plan.tasks) as results:
-        from synthgen.energy.meter import Meter  # loads while the engine's workers start
-
-        with Meter("generate", log):
+    ledger = Ledger(folder.absolute() / ENERGY_LOGS, "generate", job.device)
+    with ledger, engine(ledger.cover(function), tasks) as results:
+        if progress:
+            progress("Generating", 0, plan.rows)
+        job.warm_up()
+        for shard, made in results:
+            rows += plan.rows_in(shard)
+            new_rows += plan.rows_in(shard) * made
             if progress:
-                progress("Generating", 0, plan.rows)
-            job.warm_up()
-            for shard, made in results:
-                rows += plan.rows_in(shard)
-                new_rows += plan.rows_in(shard) * made
-                if progress:
-                    progress("Generating", rows, plan.rows)
+                progress("Generating", rows, plan.rows)
     return new_rows
 
 
-def _finish(job: Job, receipts: Receipts, earlier: dict[str, Any] | None) -> None:
-    folder, model, plan = receipts.folder, job.model, job.plan
-    other_files = {GRAPH: write_json(folder, GRAPH, model.graph.to_dict())}
-    digest, size = write_index(folder, plan, receipts.require, other_files)
-    if earlier and digest != earlier["index_digest"]:
+def _is_whole(dataset: Dataset, engine: Engine, progress: Progress | None) -> bool:
+    try:
+        check_files(dataset, progress, engine)
+    except SynthgenError:
+        return False
+    return True
+
+
+def refuse_without_room(receipts: Receipts) -> None:
+    job, free = receipts.job, receipts.folder.free_bytes()
+    if free is None or job.plan.rows * sum(map(len, job.schemas.values())) * MOST_COLUMN_BYTES <= free:
+        return
+    rows, size = next(measure(job, 0))
+    needed = (job.plan.rows - receipts.rows_written()) * size / rows
+    if needed > free:
         raise SynthgenError(
-            f"{folder}, made again, does not match its manifest. Use the CPU type and the library versions "
-            "that the manifest names, or write to a new folder."
+            f"This run needs about {format_bytes(needed)}, and {receipts.folder} has {format_bytes(free)} free. "
+            "Make room, write elsewhere, or ask for fewer scenarios or bars."
         )
-    readings = _energy_readings(folder, earlier)
-    description = {
-        "rows": plan.rows,
-        "bytes": size,
-        "shards": plan.shards,
-        "scenarios": plan.scenarios,
-        "bars": plan.bars,
-        "model_kind": model.kind,
-        "intraday": model.calendar.intraday,
-        "index_digest": digest,
-        "cpu_types": sorted({reading.cpu_type for reading in readings}),
-        "versions": {name: version(name) for name in ("synthgen", "numba", "numpy", "pyarrow")},
-        "energy": account(readings, plan.rows),
-        "symbols": list(model.symbols),
-    }
-    write_manifest(folder, job.identity() | description)
-
-
-def _energy_readings(folder: Path, earlier: dict[str, Any] | None) -> list[Reading]:
-    """Every attempt once. The manifest remembers those whose logs were not kept with a finished dataset."""
-    logs = filter(None, map(read_json, (folder / ENERGY_LOGS).glob("*.json")))
-    records = [*logs, *(earlier["energy"]["attempts"] if earlier else ())]
-    attempts = {record["attempt"]: Reading(**record) for record in records}
-    return sorted(attempts.values(), key=lambda reading: reading.started)

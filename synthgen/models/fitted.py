@@ -16,19 +16,22 @@ from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.saving import FORMAT, read_files, write_files
+from synthgen.models.validation import validate
 from synthgen.sampling.events import EventDynamics
 from synthgen.sampling.pricing import Quotes
 from synthgen.sampling.sampler import Growth, Sampler
+from synthgen.security.keys import DataKey
 from synthgen.storage import Folder
 
 if TYPE_CHECKING:
     from synthgen.market.history import History
-    from synthgen.security.keys import DataKey
-
-    Key = DataKey | str | Path
 
 FORMAT_VERSION = 1
 ATTACHED = "attachments."  # begins the name of an array that holds an attachment's bytes
+FAULTS = (  # what reading a damaged model can raise
+    *(FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError),
+    safetensors.SafetensorError,
+)
 KINDS: dict[str, type] = {"gnn-lstm": NeuralDynamics, "gan": NeuralDynamics, "hawkes": EventDynamics}
 
 
@@ -55,16 +58,16 @@ class FittedModel(Sampler):
 
         return grow(replace(self, attachments={}), symbols, seed)
 
-    def save(self, location: "str | Path | Folder", key: "Key | None" = None) -> None:
+    def save(self, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> None:
         """Write the model whole or not at all. It replaces an earlier model, but nothing else."""
         description = json.dumps(self._description() | {"digest": self.digest, "energy": self.energy})
-        write_files(Folder.at(location), self._arrays(), description.encode(), data_key(key))
+        write_files(Folder.at(location), self._arrays(), description.encode(), DataKey.load(key) if key else None)
 
     @classmethod
-    def load(cls, location: "str | Path | Folder", key: "Key | None" = None) -> "FittedModel":
+    def load(cls, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> "FittedModel":
         folder = Folder.at(location)
         try:
-            arrays, description = read_files(folder, data_key(key))
+            arrays, description = read_files(folder, DataKey.load(key) if key else None)
             saved = json.loads(description)
             if saved["format_version"] > FORMAT_VERSION:
                 raise SynthgenError(f"The model in {folder} is of a later format. Upgrade synthgen.")
@@ -72,7 +75,7 @@ class FittedModel(Sampler):
             if saved.pop("digest") != _digest(saved, arrays):
                 raise ValueError("its files do not match their checksum")
             tensors = safetensors.numpy.load(arrays)
-            return cls(
+            model = cls(
                 calendar=Calendar.from_dict(saved["calendar"]),
                 graph=InfluenceGraph.from_dict(saved["graph"]),
                 channels=tuple(saved["channels"]),
@@ -85,8 +88,10 @@ class FittedModel(Sampler):
                 energy=energy,
                 **{name: _nest(kind, name, tensors) for name, kind in _parts(saved["kind"]).items()},
             )
-        except (FileNotFoundError, ValueError, LookupError, TypeError, safetensors.SafetensorError) as error:
+            validate(model)
+        except FAULTS as error:
             raise SynthgenError(f"The model in {folder} is damaged ({error}). Restore it, or fit it again.") from error
+        return model
 
     def _description(self) -> dict[str, Any]:
         return {
@@ -104,14 +109,6 @@ class FittedModel(Sampler):
         flat = {key: x for name in _parts(self.kind) for key, x in _flatten(getattr(self, name), name).items()}
         attached = {ATTACHED + name: np.frombuffer(content, np.uint8) for name, content in self.attachments.items()}
         return safetensors.numpy.save(flat | attached)
-
-
-def data_key(key: "Key | None") -> "DataKey | None":
-    if key is None:
-        return None
-    from synthgen.security.keys import DataKey
-
-    return DataKey.load(key)
 
 
 def _parts(kind: str) -> dict[str, type]:

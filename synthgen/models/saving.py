@@ -4,13 +4,10 @@ import shutil
 import tempfile
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from synthgen.errors import SynthgenError
+from synthgen.security.keys import DataKey
 from synthgen.storage import Folder, writing_to
-
-if TYPE_CHECKING:
-    from synthgen.security.keys import DataKey
 
 FORMAT = "synthgen-model"
 PLAIN = ARRAYS, DESCRIPTION = "arrays.safetensors", "model.json"
@@ -32,7 +29,7 @@ def check_destination(folder: Folder) -> None:
     folder.refuse_unwritable()
 
 
-def write_files(folder: Folder, arrays: bytes, description: bytes, key: "DataKey | None") -> None:
+def write_files(folder: Folder, arrays: bytes, description: bytes, key: DataKey | None) -> None:
     files = {
         name: key.seal(content, name) if key else content
         for name, content in zip(SEALED if key else PLAIN, (arrays, description), strict=True)
@@ -48,7 +45,7 @@ def write_files(folder: Folder, arrays: bytes, description: bytes, key: "DataKey
             folder.delete(name)
 
 
-def read_files(folder: Folder, key: "DataKey | None") -> list[bytes]:
+def read_files(folder: Folder, key: DataKey | None) -> list[bytes]:
     """The arrays and the description."""
     if not holds_model(folder):
         raise SynthgenError(f"{folder} is not a model: it has no {DESCRIPTION}. Make one with `synthgen fit`.")

@@ -60,7 +60,7 @@ def test_after_kill_9_the_same_run_keeps_its_shards_and_completes(running, daily
     assert synthgen.verify(tmp_path).manifest["index_digest"] == whole.manifest["index_digest"]
     assert shards(tmp_path).items() > kept.items()
     assert not list(tmp_path.glob(".partial-*"))
-    assert len(energy["attempts"]) == 2
+    assert (energy["attempts"], energy["killed_nodes"]) == (2, 1)
 
 
 @pytest.mark.parametrize(("event", "status", "message"), [("ctrl-c", 130, "Stopped"), ("death", 1, "worker died")])

@@ -1,0 +1,82 @@
+"""Once every shard is there: the graphs, the index and, last, the manifest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from synthgen.dataset.checksums import Checksum, checksum_of
+from synthgen.dataset.index import ROOT, page_path, write_listing
+from synthgen.dataset.job import Job
+from synthgen.dataset.manifest import GRAPH, KNOWLEDGE, SEALED, write_manifest
+from synthgen.dataset.receipts import Receipts
+from synthgen.energy.ledger import account
+from synthgen.engines import Engine
+from synthgen.engines.threads import ThreadEngine
+from synthgen.errors import SynthgenError
+from synthgen.security.keys import Signer
+from synthgen.storage import Folder, json_bytes, writing_to
+
+ENERGY_LOGS = "logs/energy"
+
+
+def finish(receipts: Receipts, earlier: dict[str, Any] | None, engine: Engine, signer: Signer | None) -> None:
+    """`earlier` is the manifest of the dataset that is being repaired."""
+    folder, job, plan = receipts.folder, receipts.job, receipts.job.plan
+    with (engine if plan.pages > 1 else ThreadEngine())(_PageWriter(receipts), plan.pages) as results:
+        pages = sorted(results, key=lambda result: result[0])
+    root = _write_graphs(job, folder) | {page_path(page): checksum for page, checksum, _ in pages}
+    digest = write_listing(folder, ROOT, root).sha256
+    if earlier and not job.key and digest != earlier["index_digest"]:
+        raise SynthgenError(
+            f"{folder}, made again, does not match its manifest. Use the CPU type and the library versions "
+            "that the manifest names, or write to a new folder."
+        )
+    energy = account(folder / ENERGY_LOGS, plan.rows, earlier["energy"] if earlier else None, job.model.energy or None)
+    description = {
+        "rows": plan.rows,
+        "bytes": sum(size for _, _, size in pages),
+        "shards": plan.shards,
+        "scenarios": plan.scenarios,
+        "bars": plan.bars,
+        "model_kind": job.model.kind,
+        "intraday": job.model.calendar.intraday,
+        "index_digest": digest,
+        "cpu_types": energy["cpu_types"],
+        "versions": {name: version(name) for name in ("synthgen", "numba", "numpy", "pyarrow")},
+        "energy": energy,
+        "symbols": None if job.key else list(job.model.symbols),
+    }
+    write_manifest(folder, job.identity() | description, signer)
+
+
+def _write_graphs(job: Job, folder: Folder) -> dict[str, Checksum]:
+    try:  # TEMP
+        from synthgen.knowledge.mirror import dataset_graph
+    except ModuleNotFoundError:
+        dataset_graph = lambda *_: b""
+    files = {
+        GRAPH: json_bytes(job.model.graph.to_dict()),
+        KNOWLEDGE: dataset_graph(job.model, job.identity(discreet=False), list(job.tables)),
+    }
+    if job.key:
+        files = {name + SEALED: job.key.seal(content, name + SEALED) for name, content in files.items()}
+    for name, content in files.items():
+        folder.write(name, content)
+    return {name: checksum_of(content) for name, content in files.items()}
+
+
+@dataclass(frozen=True)
+class _PageWriter:
+    receipts: Receipts
+
+    def __call__(self, page: int) -> Iterator[tuple[int, Checksum, int]]:
+        """Gives the page's number and checksum, and the bytes in the files that it lists."""
+        plan, folder = self.receipts.job.plan, self.receipts.folder
+        with writing_to(folder):
+            files = {
+                plan.path(shard, table): checksum
+                for shard in plan.shards_on(page)
+                for table, checksum in self.receipts.require(shard).items()
+            }
+            yield page, write_listing(folder, page_path(page), files), sum(file.bytes for file in files.values())
