@@ -47,7 +47,7 @@ def markowitz(past: Past, lookback: int = 126, shrinkage: float = 0.3) -> np.nda
     return _efficient(past, lookback, shrinkage, by_mean=True)
 
 
-def esg_tilt(past: Past, column: str = "total", tilt: float = -0.5) -> np.ndarray:
+def esg_tilt(past: Past, column: str = "total_score", tilt: float = -0.5) -> np.ndarray:
     """Equal weights times exp(tilt × the latest score, in standard deviations). Scores are risks: lower is better."""
     scores = past.latest("esg", column)
     rated, standard = past.live & np.isfinite(scores), np.zeros(len(scores))

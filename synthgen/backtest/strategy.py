@@ -59,7 +59,7 @@ class Strategy:
             row, symbol = faults[0]
             raise SynthgenError(
                 f"{self.name} gave {market.symbols[symbol]} a weight of {weights[row, symbol]} at "
-                f"{market.times[chosen[row]].astype('M8[s]')}. Give 0 for no position, or return None to change nothing."
+                f"{market.times[chosen[row]].astype('M8[s]')}. Give 0 for no position, or None for no change."
             )
         return chosen, np.where(np.isfinite(weights), weights, 0)
 

@@ -5,7 +5,7 @@ is mended directly.
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 
@@ -18,7 +18,7 @@ from synthgen.models.misfit import Misfit, look, middle
 from synthgen.models.neural import NeuralDynamics
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars, take_symbols
-from synthgen.models.statistics import character
+from synthgen.models.statistics import Statistic, character
 from synthgen.models.trials import Trials
 from synthgen.sampling.parameters import BODY
 
@@ -33,15 +33,23 @@ CLOSING_ROWS = 1_500_000  # the last round sees more scenarios, since one crisis
 
 
 def calibrate(
-    dynamics: NeuralDynamics, history: History, bars: Bars, pool: Executor, effort: float, report: Report
+    dynamics: NeuralDynamics,
+    history: History,
+    bars: Bars,
+    pool: Executor,
+    effort: float,
+    report: Report,
+    further: Sequence[Statistic] = (),
 ) -> NeuralDynamics:
+    """`further` statistics are matched beside the usual ones."""
     count = len(history.symbols)
     if count <= MOST_SYMBOLS:
-        calibration = Calibration(dynamics, history, bars, pool).run(effort, report)
+        calibration = Calibration(dynamics, history, bars, pool, further).run(effort, report)
         return _adjusted(calibration.dynamics, calibration.gains)
     chosen = np.linspace(0, count - 1, MOST_SYMBOLS).astype(int)
     few = take_symbols(history, chosen)
-    return _adjusted(dynamics, Calibration(dynamics.take(chosen), few, Bars.of(few), pool).run(effort, report).gains)
+    calibration = Calibration(dynamics.take(chosen), few, Bars.of(few), pool, further).run(effort, report)
+    return _adjusted(dynamics, calibration.gains)
 
 
 def level(
@@ -65,15 +73,18 @@ def _adjusted(dynamics: NeuralDynamics, gains: np.ndarray) -> NeuralDynamics:
 
 
 class Calibration:
-    def __init__(self, dynamics: NeuralDynamics, history: History, bars: Bars, pool: Executor) -> None:
+    def __init__(
+        self, dynamics: NeuralDynamics, history: History, bars: Bars, pool: Executor, further: Sequence[Statistic]
+    ) -> None:
         self.dynamics, self.pool = dynamics, pool
         self.trials = Trials(history, bars, JUDGED_ROWS, find_quotes(history, bars))
         self.brief = Trials(history, bars, PROBE_ROWS)
-        self.misfit, self.portrait = Misfit(self.trials), Portrait.of(*self.trials.real())
+        self.misfit, self.portrait = Misfit(self.trials, further), Portrait.of(*self.trials.real())
+        self.look, self.fewest_rounds = partial(look, further=further), int(bool(further))
         self.gains, self.damping, self.unused = np.zeros(len(GAINS)), 1.0, itertools.count()
 
     def run(self, effort: float, report: Report) -> "Calibration":
-        rounds, slopes = int((ROUNDS + self.brief.whole) * effort), np.zeros(0)
+        rounds, slopes = max(int((ROUNDS + self.brief.whole) * effort), self.fewest_rounds), np.zeros(0)
         for done in range(rounds):
             report(done, rounds)
             self.dynamics = balanced(self.dynamics, self._portrait_errors(self._fresh(JUDGED_ROWS, 2, 12)))
@@ -103,16 +114,16 @@ class Calibration:
 
         def probe(gains: np.ndarray) -> np.ndarray:
             nudged = _adjusted(self.dynamics, gains)
-            return self.misfit.errors([seen for block in blocks for seen in self.brief.block(nudged, look, block)])
+            return self.misfit.errors([seen for block in blocks for seen in self.brief.block(nudged, self.look, block)])
 
         base, *nudged = self.pool.map(probe, [self.gains, *(self.gains + nudge * np.eye(len(GAINS)))])
         return (np.array(nudged) - base).T / nudge
 
     def _descend(self, slopes: np.ndarray, blocks: list[int], tries: int) -> None:
-        errors = self.misfit.errors(self._observe(self.gains, look, blocks), middle)
+        errors = self.misfit.errors(self._observe(self.gains, self.look, blocks), middle)
         for _ in range(tries):
             change = self.misfit.step(errors, slopes, self.gains, self.damping)
-            tried = self.misfit.errors(self._observe(self.gains + change, look, blocks), middle)
+            tried = self.misfit.errors(self._observe(self.gains + change, self.look, blocks), middle)
             # Broyden's update: the step just tried tells the true slope along it.
             slopes += np.outer(tried - errors - slopes @ change, change) / (change @ change + 1e-9)
             if self.misfit.cost(tried, self.gains + change) < self.misfit.cost(errors, self.gains):

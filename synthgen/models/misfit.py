@@ -1,11 +1,11 @@
 """What calibration minimises."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from synthgen.models.sample import Sample
-from synthgen.models.statistics import measure
+from synthgen.models.statistics import Statistic, measure
 from synthgen.models.trials import Trials
 
 PARTS = 8  # of history, whose spread gives each statistic's standard error
@@ -13,17 +13,18 @@ PRIOR = 0.03  # what a gain of 1 costs, against a group of statistics that is on
 WIDEST_SPREAD = 0.2  # of a symbol's log volatility between scenarios, before it counts as an error
 
 
-def look(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    return np.concatenate(measure(sample)), np.log(sample.volatility[:, 0])
+def look(sample: Sample, further: Sequence[Statistic] = ()) -> tuple[np.ndarray, np.ndarray]:
+    return np.concatenate(measure(sample, further)), np.log(sample.volatility[:, 0])
 
 
 class Misfit:
     """How far scenarios are from history, in standard errors of history's own statistics."""
 
-    def __init__(self, trials: Trials) -> None:
-        pieces = [measure(piece) for piece in trials.real(round(len(trials.history.times) / trials.length))]
+    def __init__(self, trials: Trials, further: Sequence[Statistic] = ()) -> None:
+        """Each of `further` is one more group of statistics."""
+        pieces = [measure(piece, further) for piece in trials.real(round(len(trials.history.times) / trials.length))]
         groups = [np.mean(group, 0) for group in zip(*pieces, strict=True)]
-        parts = [measure(part) for part in trials.real(PARTS)]
+        parts = [measure(part, further) for part in trials.real(PARTS)]
         noise = [np.std(group, 0, ddof=1) / len(parts) ** 0.5 for group in zip(*parts, strict=True)]
         self.truth = np.concatenate(groups)
         self.noise = (

@@ -195,8 +195,8 @@ def local_spread(s: Sample) -> list[float]:
     return [uneven.mean(), uneven.std(), steps.mean(), steps.std(1).mean(), spread.mean()]
 
 
-def measure(sample: Sample) -> list[np.ndarray]:
-    return [np.nan_to_num(np.array(function(sample), np.float64)) for function in STATISTICS.values()]
+def measure(sample: Sample, further: Sequence[Statistic] = ()) -> list[np.ndarray]:
+    return [np.nan_to_num(np.array(function(sample), np.float64)) for function in (*STATISTICS.values(), *further)]
 
 
 def kurtosis(sample: Sample) -> np.ndarray:

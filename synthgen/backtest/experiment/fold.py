@@ -44,7 +44,7 @@ def learn(past: History, protocol: Protocol, seed: int) -> dict[str, list[Strate
     candidates, trading = choose(list(TUNED), search=True), Trading(protocol.cost_bps)
     bars = min(len(past.times), LONGEST_EXTRA)
     model = fit_model(past, protocol.model, seed=seed, effort=protocol.effort)
-    scenarios = Scenarios(Job.of(model, protocol.scenarios, bars, seed))
+    scenarios = Scenarios.of(Job.of(model, protocol.scenarios, bars, seed))
     extras = {
         "synthetic": scenarios.markets(range(protocol.scenarios), closes_only=True),
         "bootstrap": bootstraps(past, protocol.scenarios, bars, seed),

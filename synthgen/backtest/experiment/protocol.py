@@ -74,6 +74,17 @@ class Protocol:
         count = min(self.symbols, len(steady))
         return take_symbols(history, steady[np.linspace(0, len(steady) - 1, count).round().astype(int)])
 
+    def describe(self, universe: History) -> tuple[str, ...]:
+        first, last = universe.times[[self.test_bars(len(universe.times))[0].start, -1]].astype("M8[D]")
+        notes = (
+            f"{len(universe.symbols):,} symbols, scored from {first} to {last} in {self.folds} folds at a cost of "
+            f"{self.cost_bps:g} bps",
+            f"Each fold drew {self.scenarios:,} scenarios from {self.model}, fitted with an effort of {self.effort:g}",
+            "The intervals count the luck of the market, not that of the generator's seed",
+        )
+        survivors = "Every symbol lasts to the end. If they are shares, they are survivors, which flatters every arm"
+        return (*notes, survivors) if universe.present[-SHORTEST_FOLD:].any(0).all() else notes
+
 
 def circular_blocks(rng: np.random.Generator, available: int, bars: int) -> np.ndarray:
     """The places of one bootstrap of `bars` bars, from a series of `available`."""

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from synthgen.errors import SynthgenError
 from synthgen.evaluation.checks import Status
 from synthgen.evaluation.classifier import WINDOW
 from synthgen.evaluation.report import charts, network, paths
+from synthgen.evaluation.report.writing import render, write_html
 from synthgen.evaluation.sample import Sample
 from synthgen.evaluation.statistics import correlation_matrix
 
@@ -20,31 +20,17 @@ if TYPE_CHECKING:
 SYMBOLS_SHOWN = 3
 
 
-def write_page(evaluation: "Evaluation", path: Path) -> Path:
-    if path.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot overwrite data
-        raise SynthgenError(f"The report is an HTML file, which {path} is not. Give a name that ends in .html.")
-    page = _render(evaluation)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise SynthgenError(f"Cannot write the report to {path}: {error.strerror}. Give another --report.") from error
-    return path
+def write_page(evaluation: "Evaluation", path: Path, strategies: Markup | None = None) -> Path:
+    """`strategies` is the section of a backtest, if there was one."""
+    return write_html(_render(evaluation, strategies), path)
 
 
-def _render(evaluation: "Evaluation") -> str:
-    environment = Environment(
-        loader=PackageLoader("synthgen.evaluation.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = lambda value, form: "–" if np.isnan(value) else format(value, form)
-    environment.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
+def _render(evaluation: "Evaluation", strategies: Markup | None) -> str:
     sample = evaluation.sample
     headline, _, rest = evaluation.verdict.partition(". ")
-    return environment.get_template("page.html").render(
+    return render(
+        "page.html",
+        strategies=strategies,
         evaluation=evaluation,
         sample=sample,
         realism=evaluation.realism,
