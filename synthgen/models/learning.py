@@ -17,7 +17,7 @@ from synthgen.models.quantiles import centred
 from synthgen.models.replay import Replay
 from synthgen.models.shocks import fit_shocks, sample
 from synthgen.models.standard import Bars, fit_scales
-from synthgen.models.step import one_thread, to_numpy
+from synthgen.models.step import computing_on, one_thread, to_numpy
 from synthgen.sampling.parameters import MARKET_SHARE, Network, Process, Scales
 from synthgen.sampling.sampler import Growth
 
@@ -32,6 +32,7 @@ def learn(
     effort: float,
     progress: Callable[[str, int, int], None],
     adversarial: bool,
+    device: str = "cpu",
 ) -> tuple[NeuralDynamics, Growth]:
     with (
         ThreadPoolExecutor(min(torch.get_num_threads(), MOST_THREADS)) as pool,
@@ -40,11 +41,14 @@ def learn(
     ):
         torch.manual_seed(seed)
         rng, scales = np.random.default_rng(seed), fit_scales(bars, history)
-        replay = Replay(bars, scales)
-        weights, loading = likelihood.train(replay, graph, effort, partial(progress, "training"))
-        dynamics, share = complete(likelihood.settle(weights.network(), replay), scales, replay, rng)
+        with computing_on(device):
+            replay = Replay(bars, scales)
+            weights, loading = likelihood.train(replay, graph, effort, partial(progress, "training"))
+            network = likelihood.settle(weights.network(), replay)
+        dynamics, share = complete(network, scales, replay, rng)
         if adversarial:
-            network = sharpen(weights, loading, dynamics.process, replay, effort, partial(progress, "adversary"))
+            with computing_on(device):
+                network = sharpen(weights, loading, dynamics.process, replay, effort, partial(progress, "adversary"))
             dynamics = NeuralDynamics(
                 dynamics.process._replace(network=to_numpy(network)), to_numpy(replay.run(network)[1])
             )
@@ -61,8 +65,8 @@ def complete(
 ) -> tuple[NeuralDynamics, np.ndarray]:
     """Add the shocks that the network leaves in history. Also gives its log market shares there."""
     outputs, state = replay.run(network)
-    values, share = replay.shocks(outputs).numpy(), outputs[..., MARKET_SHARE].numpy()
-    attended, opens = replay.present.any(1).numpy(), replay.opening[:, 0].numpy()
+    values, share = to_numpy(replay.shocks(outputs)), to_numpy(outputs[..., MARKET_SHARE])
+    attended, opens = to_numpy(replay.present.any(1)), to_numpy(replay.opening[:, 0])
     kinds = [rows for rows in (attended & ~opens, attended & opens) if rows.sum() >= FEWEST_OPENINGS]
     shocks = [fit_shocks(values[rows], share[rows], rng) for rows in kinds]
     return NeuralDynamics(Process(to_numpy(network), shocks[0], shocks[-1], scales), to_numpy(state)), share

@@ -34,17 +34,17 @@ class Replay:
     """Tensors are (bars, symbols, ...). Targets are NaN where a bar is missing; signals never are."""
 
     def __init__(self, bars: Bars, scales: Scales) -> None:
-        self.unit = torch.from_numpy(scales.units(bars.clock))
-        self.opening = torch.from_numpy(bars.clock.kind == 1)[:, None]
-        self.present = torch.from_numpy(bars.present)
+        self.unit = torch.as_tensor(scales.units(bars.clock))
+        self.opening = torch.as_tensor(bars.clock.kind == 1)[:, None]
+        self.present = torch.as_tensor(bars.present)
         self.rows = int(self.present.sum())
-        self.sizes = torch.from_numpy(bars.sizes()) / self.unit
-        self.standard = torch.from_numpy(bars.moves) / self.unit
-        self.standard[..., CHANNEL:] = self.sizes[..., CHANNEL:].log() / torch.from_numpy(scales.swing)
-        self.move = torch.from_numpy(bars.returns) / self.unit[..., BODY]
+        self.sizes = torch.as_tensor(bars.sizes()) / self.unit
+        self.standard = torch.as_tensor(bars.moves) / self.unit
+        self.standard[..., CHANNEL:] = self.sizes[..., CHANNEL:].log() / torch.as_tensor(scales.swing)
+        self.move = torch.as_tensor(bars.returns) / self.unit[..., BODY]
         signals = signals_of(self.standard, self.move, self.opening)
         usual_sizes = torch.stack([before[:, at.USUAL, 0] for before in _averages(_filled(signals[..., :1]))])
-        self.signals = _filled(hedged(signals, usual_sizes[:-1], torch.from_numpy(scales.beta)))
+        self.signals = _filled(hedged(signals, usual_sizes[:-1], torch.as_tensor(scales.beta)))
         kept = (x for t, x in enumerate(_averages(self.signals)) if t % STRIDE == 0 or t == len(self))
         self.stored = torch.stack([*kept])
 
@@ -62,7 +62,7 @@ class Replay:
     @torch.no_grad()
     def run(self, network: Network) -> tuple[Tensor, State]:
         """The network's outputs before every bar, and its state after the last."""
-        hidden = cell = torch.zeros(1, self.signals.shape[1], at.HIDDEN)
+        hidden = cell = self.signals.new_zeros(1, self.signals.shape[1], at.HIDDEN)
         outputs = []
         for features in self._features():
             output, hidden, cell = predict(network, features, hidden, cell)
@@ -70,9 +70,9 @@ class Replay:
         return torch.cat(outputs), State(self.stored[-1], hidden[0], cell[0])
 
     def _features(self) -> Iterator[Tensor]:
-        starts = torch.arange(0, len(self), STRIDE)
+        starts = torch.arange(0, len(self), STRIDE, device=self.signals.device)
         for some in starts.split(max(ROWS_AT_ONCE // STRIDE // self.signals.shape[1], 1)):
-            times = (some + torch.arange(STRIDE)[:, None]).clamp(max=len(self) - 1)
+            times = (some + torch.arange(STRIDE, device=some.device)[:, None]).clamp(max=len(self) - 1)
             yield describe(self.averages(times)).transpose(0, 1).flatten(0, 1)[: len(self) - int(some[0]), None]
 
     def shocks(self, outputs: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """One free-running bar of the neural market, in torch. `sampling.kernel` is its compiled twin."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,9 +10,11 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from synthgen.errors import SynthgenError
 from synthgen.models.network import describe, observe, predict
 from synthgen.models.surprise import combine, interpolate, reshape
 from synthgen.sampling import parameters as at
+from synthgen.sampling.devices import DEVICES
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP, SPLIT, Process, Scales, State
 
 
@@ -27,12 +30,30 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+@contextmanager
+def computing_on(device: str) -> Iterator[None]:
+    """This thread's new tensors go to the device, where sums keep their order so that a seed repeats its result."""
+    if device == "cpu":
+        yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    before = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        with torch.device(DEVICES[device]), torch.backends.cudnn.flags(enabled=False):  # cuDNN would round to TF32
+            yield
+    except torch.OutOfMemoryError as error:
+        raise SynthgenError("The GPU ran out of memory. Free it, or use fewer workers or --device cpu.") from error
+    finally:
+        torch.use_deterministic_algorithms(before[0], warn_only=before[1])
+
+
 def to_torch(nest: Any) -> Any:
-    return torch.from_numpy(nest) if isinstance(nest, np.ndarray) else type(nest)(*map(to_torch, nest))
+    return torch.as_tensor(nest) if isinstance(nest, np.ndarray) else type(nest)(*map(to_torch, nest))
 
 
 def to_numpy(nest: Any) -> Any:
-    return nest.detach().contiguous().numpy() if isinstance(nest, Tensor) else type(nest)(*map(to_numpy, nest))
+    return nest.contiguous().numpy(force=True) if isinstance(nest, Tensor) else type(nest)(*map(to_numpy, nest))
 
 
 def log_scales(outputs: Tensor, opening: Tensor) -> Tensor:

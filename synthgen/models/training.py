@@ -14,6 +14,7 @@ from synthgen.models.fitted import KINDS, FittedModel
 from synthgen.models.hawkes import fit_hawkes_model
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars, take_symbols
+from synthgen.sampling.devices import check_device
 from synthgen.sampling.sampler import Dynamics
 
 Progress = Callable[[str, int, int], None]
@@ -29,12 +30,17 @@ def fit_model(
     seed: int = 0,
     effort: float = 1.0,
     progress: Progress | None = None,
+    device: str = "cpu",
 ) -> FittedModel:
-    """`graph` replaces the one learned from history, and `effort` scales training and calibration."""
+    """`graph` replaces the one learned from history, and `effort` scales training and calibration.
+
+    The network trains on `device`. The graph, the shocks and calibration are always the CPU's work.
+    """
     if kind not in KINDS:
         raise SynthgenError(f"There is no model named {kind!r}. Choose one of {', '.join(KINDS)}.")
+    check_device(device, neural=kind != "hawkes")
     progress = progress or (lambda *_: None)
-    history = _usable(history, graph)
+    history = usable(history, graph)
     bars = Bars.of(history)
     progress("graph", 0, 1)
     graph = graph or learn_graph(history)
@@ -46,12 +52,12 @@ def fit_model(
     else:
         from synthgen.models.learning import learn  # torch takes seconds to import
 
-        dynamics, growth = learn(history, bars, graph, seed, effort, progress, adversarial=kind == "gan")
+        dynamics, growth = learn(history, bars, graph, seed, effort, progress, adversarial=kind == "gan", device=device)
     channels, last = tuple(history.channels), history.times[-1]
     return FittedModel(history.calendar, graph, channels, last, quotes, growth, dynamics, kind, history.notes)
 
 
-def _usable(history: History, graph: InfluenceGraph | None) -> History:
+def usable(history: History, graph: InfluenceGraph | None = None) -> History:
     """What can be learned from, with a note of what is left out."""
     count, longest = len(history.symbols), history.present.sum(0).max()
     if count > MOST_SYMBOLS:

@@ -32,11 +32,11 @@ class Weights(nn.Module):
         signals = features // len(DECAYS)
         inputs, outputs = features + MESSAGES + EMBEDDING + HIDDEN, at.EXPECTED + 2 * (signals - at.LEVEL)
         attended, edges = at.ATTENDED_DECAYS * signals, strongest_edges(graph)
-        self.edges = torch.from_numpy(graph.source[edges]), torch.from_numpy(graph.target[edges])
+        self.edges = torch.as_tensor(graph.source[edges]), torch.as_tensor(graph.target[edges])
         self.scale = torch.cat([1 / spread, torch.ones(inputs - features)])[:, None]
 
         # Attention starts at the Hawkes weights: above zero, where the leaky ReLU leaves logits as they are.
-        weight = torch.from_numpy(graph.weight[edges]).float()
+        weight = torch.as_tensor(graph.weight[edges]).float()
         self.hawkes_logit = 5 + (weight / weight.max()).log().clamp(min=-4) if len(edges) else weight
         heard = torch.zeros(symbols).index_add(0, self.edges[1], weight)
         self.hawkes_reach = (heard / heard[heard > 0].mean()).nan_to_num().sqrt()[:, None]

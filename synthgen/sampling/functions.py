@@ -17,11 +17,12 @@ INLINED_OPTIONS: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wr
 inlined: Callable[[Callable], Any] = numba.njit(**INLINED_OPTIONS)
 
 PANEL = 4  # outputs of a matrix product that are kept in registers together
+INLINED_MODULES = "functions", "lanes", "layout", "parameters", "predict", "surprise"  # compiled into other files' code
 
 
 def compiled(function: Any) -> Any:
-    """Compile once and keep on disk. numba watches only a function's own file, so its name carries the package's."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    """Compile once and keep on disk. numba watches only a function's own file, so its name carries the others'."""
+    sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in INLINED_MODULES)
     function.__qualname__ += f"_{zlib.crc32(sources):08x}"
     return numba.njit(function, cache=True, nogil=True, **OPTIONS)
 

@@ -44,9 +44,10 @@ def _price_tile(quotes: Quotes, i: int, cursor: np.ndarray, moves: np.ndarray, l
     """The unrounded price carries on underneath, so a price far below one tick a bar still moves."""
     price, numerator, denominator = cursor[0], cursor[1], cursor[2]
     per_tick, square = denominator / numerator, quotes.softness[i] ** 2
+    in_ticks = len(out) > moves.shape[1]
     for t in range(len(moves)):
         if square == 0:
-            while price * per_tick < quotes.span[i, 0]:
+            while price * per_tick < quotes.span[i, 0] and denominator < 1e300:
                 denominator, per_tick = denominator * 10, denominator * 10 / numerator
         while (price + square / price if square else price) * per_tick > quotes.span[i, 1]:
             numerator, denominator = (numerator, denominator / 10) if denominator > 1 else (numerator * 10, 1.0)
@@ -66,8 +67,12 @@ def _price_tile(quotes: Quotes, i: int, cursor: np.ndarray, moves: np.ndarray, l
         first = max(np.rint(previous * per_tick) + np.rint((open_ - previous) * per_tick), least) if body else last
         highest = max(first, last) + np.rint((high - top) * per_tick)
         lowest = max(min(first, last) - np.rint((bottom - low) * per_tick), least)
-        out[0, t], out[1, t] = first * numerator / denominator, highest * numerator / denominator
-        out[2, t], out[3, t] = lowest * numerator / denominator, last * numerator / denominator
+        if in_ticks:
+            out[0, t], out[1, t], out[2, t], out[3, t] = first, highest, lowest, last
+            out[len(out) - 1, t] = numerator / denominator
+        else:
+            out[0, t], out[1, t] = first * numerator / denominator, highest * numerator / denominator
+            out[2, t], out[3, t] = lowest * numerator / denominator, last * numerator / denominator
     cursor[0], cursor[1], cursor[2] = price, numerator, denominator
     for c in range(quotes.level.shape[1]):
         decimals = quotes.decimals[i, c]
@@ -97,9 +102,12 @@ class Pricer:
         self.quotes = quotes
         self.cursors = np.tile(np.column_stack([quotes.close, quotes.tick]), (BLOCK, 1, 1))
 
-    def price(self, moves: np.ndarray, scenarios: int) -> np.ndarray:
-        """Open, high, low, close and each channel, as (columns, scenarios, symbols, bars)."""
+    def price(self, moves: np.ndarray, scenarios: int, in_ticks: bool = False) -> np.ndarray:
+        """Open, high, low, close and each channel, as (columns, scenarios, symbols, bars).
+
+        `in_ticks` gives prices as counts of ticks, and adds the tick as a last column.
+        """
         symbols, bars, fields, _ = moves.shape
-        columns = pooled((fields, scenarios, symbols, bars), np.float64)
+        columns = pooled((fields + in_ticks, scenarios, symbols, bars), np.float64)
         _price(self.quotes, self.cursors, moves, columns)
         return columns

@@ -16,6 +16,7 @@ from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import BODY, CHANNEL, Clock, Stress
 from synthgen.sampling.pricing import Pricer, Quotes, pooled
 
+PRICES = "open", "high", "low", "close"
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
 MONTH_SLOTS = 20  # working days, counted from the nearer end of the month
 MOST_SLOTS = 1440  # finer times of day share a seasonal scale
@@ -91,17 +92,23 @@ class Sampler:
             "scenario": pa.int32(),
             "symbol": pa.dictionary(pa.int32(), pa.string()),
             "timestamp": pa.timestamp("us", self.calendar.zone),
-            **dict.fromkeys(("open", "high", "low", "close"), pa.float64()),
+            **dict.fromkeys(PRICES, pa.float64()),
             **{name: pa.int64() if whole[c] else pa.float64() for c, name in enumerate(self.channels)},
         }
         return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns.items()])
+
+    @cached_property
+    def tick_schema(self) -> pa.Schema:
+        """The same bars with prices as whole ticks, and each bar's tick."""
+        fields = [f.with_name(f"{f.name}_ticks").with_type(pa.int64()) if f.name in PRICES else f for f in self.schema]
+        return pa.schema([*fields, pa.field("tick", pa.float64(), nullable=False)])
 
     def check(self, bars: int, controls: Controls) -> None:
         controls.check(self.symbols, bars)
         self.calendar.stamps(self.last_time, bars - 1, bars)
 
     def batches(
-        self, scenarios: range, bars: int, seed: int, controls: Controls | None = None
+        self, scenarios: range, bars: int, seed: int, controls: Controls | None = None, in_ticks: bool = False
     ) -> Iterator[pa.RecordBatch]:
         """For each block of scenarios in turn, its chunks of bars, with rows by scenario, symbol and time."""
         controls = controls or Controls()
@@ -125,8 +132,8 @@ class Sampler:
                 draw_moves(run, noise, *stretch(start, min(start + chunk, self._warm_up()), False)[1:], fields)
             for start in range(0, bars, chunk):
                 stamps, clock, stress = stretch(start, min(start + chunk, bars), True)
-                columns = pricer.price(draw_moves(run, noise, clock, stress, fields), len(block))
-                yield self._batch(block, stamps, columns)
+                columns = pricer.price(draw_moves(run, noise, clock, stress, fields), len(block), in_ticks)
+                yield self._batch(block, stamps, columns, self.tick_schema if in_ticks else self.schema)
 
     def _correlated(self, multiple: float) -> Dynamics:
         """Correlation feeds on its own past, so the loadings that give the multiple asked for are found by trial."""
@@ -172,17 +179,17 @@ class Sampler:
     def _names(self) -> pa.Array:
         return pa.array(self.symbols, pa.string())
 
-    def _batch(self, block: range, stamps: np.ndarray, columns: np.ndarray) -> pa.RecordBatch:
+    def _batch(self, block: range, stamps: np.ndarray, columns: np.ndarray, schema: pa.Schema) -> pa.RecordBatch:
         _, scenarios, symbols, bars = columns.shape
         codes = np.tile(np.arange(symbols, dtype=np.int32), scenarios).repeat(bars)
         keys = [
             np.array(block, np.int32).repeat(symbols * bars),
             pa.DictionaryArray.from_arrays(codes, self._names, safe=False),
-            pa.array(np.tile(stamps.view(np.int64), scenarios * symbols)).view(self.schema.field("timestamp").type),
+            pa.array(np.tile(stamps.view(np.int64), scenarios * symbols)).view(schema.field("timestamp").type),
         ]
-        kinds = self.schema.types[len(keys) :]
+        kinds = schema.types[len(keys) :]
         values = [
             x.ravel().astype(np.int64 if k == pa.int64() else np.float64, copy=False)
             for x, k in zip(columns, kinds, strict=True)
         ]
-        return pa.record_batch(keys + values, schema=self.schema)
+        return pa.record_batch(keys + values, schema=schema)
