@@ -1,0 +1,105 @@
+"""The names by which a company appears in the news."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from synthgen.news.text import word_set
+
+LEGAL = word_set("""the inc incorporated corp corporation co cos company companies ltd limited plc llc lp ag se sa nv
+    spa ab asa oyj oy kgaa gmbh adr class cl a b c com common stock new holding holdings group and &""")
+# What a company does: headlines leave these out.
+TRADES = word_set("""aerospace air airlines airways automotive bancorp bancshares bank beauty beverage brands capital
+    chemical chemicals communications devices electric electronics energy enterprise enterprises entertainment
+    financial foods global health healthcare hotels industries instruments insurance interactive international intl
+    laboratories labs lines management markets materials media mining motor motors networks oil partners petroleum
+    pharmaceutical pharmaceuticals platforms products properties realty resorts resources restaurants sciences
+    semiconductor semiconductors services software solutions stores systems technologies technology therapeutics trust
+    us wholesale wireless worldwide""")
+# Ordinary words that may well be a whole name. They link only where they are used as one.
+EVERYDAY = word_set("""align alphabet amazon apache apple arch ball block booking carnival carrier caterpillar charter
+    chevron coach coherent continental corning cooper crown dell delta discover discovery dominion dover dow duke ford
+    flex fox gap globe hartford marathon meta micron monster mosaic next orange oracle paramount progressive
+    prudential sage shell snap southern southwest square staples tapestry target total travelers unity vertex visa
+    waters williams workday zebra zoom""")
+# Words, places and given names that begin many names, and are none by themselves.
+COMMON = word_set("""advanced alexandria alliance allied america american analog applied archer arthur asia atlantic
+    australian auto automatic avery baker banco bed best better big bio black blue boston british brown builders
+    california camden canada canadian cardinal center central charles china church cincinnati citizens city clean
+    comfort commerce commonwealth community consolidated constellation consumer core credit data deutsche devon
+    diamond digital direct dollar dr east eastern edison edwards electronic equity essex euro european everest expand
+    express extra fair family fast federal fidelity fifth first foot franklin frontier gen general genuine gold golden
+    good grand great green hain harris henry home hong host huntington illinois imperial india indian industrial
+    intercontinental intuitive invitation iron jack james japan john johnson kansas key korea las legal level liberty
+    life lincoln live london main marine marsh martin medical michael micro mid monolithic morgan mountain national
+    natural news nordic norfolk north northern norwegian ocean office old on one open pacific packaging palo paper
+    parker peoples philip phillips pinnacle pioneer power premier prime principal procter public pure quest ralph
+    range raymond real red regency regions reliance republic rio robert rock ross royal san scripps sea sealed
+    security service shanghai silver simon smart smith south standard stanley star state steel street sun super swiss
+    take tech texas time tokyo toronto tractor trade tyler under union united universal urban valley vegas virgin walt
+    warner waste water wells west western white whole willis world""")
+# Words that are in capitals for another reason than being a ticker.
+CAPITALS = word_set("""ADP AI AIR ALL AND ANY APP ARE ATM BALL BBC BIG BOE BOJ BUY CAN CAR CASH CAT CDS CEO CFO COIN
+    COO COP COST CPI CRM DASH DAY DNA DOC DOE DOJ DOW EAT ECB ECHO EPA EPS ETF FAA FANG FAST FBI FCC FDA FED FIX FOR
+    FOX FTC FUN GAS GDP GEN GOLD GOOD HAS HOOD ICE IMF IPO IRS JOB KEY LIFE LITE LNG LOVE LOW LUV MAN MAR MAS MET NET
+    NEW NEXT NOW OIL ONE OPEN OUT PAY PEG PLAY PMI PSA REAL REG RUN SBA SEC SEE TAP TECH TEL THE TOP TWO UAE UAW USA
+    USB USD WELL WHO WIN YOU""")
+# Brands and nicknames that no rule gives, by the start of the listed name.
+NICKNAMES = {
+    "alphabet": ("Google", "YouTube"),
+    "americanexpress": ("AmEx",),
+    "bankofamerica": ("BofA",),
+    "bankofnewyork": ("BNY Mellon",),
+    "citigroup": ("Citi", "Citibank"),
+    "cocacola": ("Coke",),
+    "elililly": ("Lilly",),
+    "geaerospace": ("General Electric",),
+    "hpinc": ("Hewlett-Packard",),
+    "metaplatforms": ("Facebook", "Instagram", "WhatsApp"),
+    "pepsico": ("Pepsi",),
+    "procter": ("Procter",),
+    "waltdisney": ("Disney",),
+    "charlesschwab": ("Schwab",),
+}
+TOKEN = re.compile(r"[^\W_]+|&")
+
+
+def fold(word: str) -> str:
+    """Lower case, without accents."""
+    if word.isascii():
+        return "&" if (word := word.lower()) == "and" else word
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.casefold())))
+
+
+def key_words(name: str) -> tuple[str, ...]:
+    return tuple(map(fold, TOKEN.findall(name)))
+
+
+def full_names(listed: str) -> Iterator[tuple[str, ...]]:
+    """The name with and without its legal form, and its nicknames."""
+    if turned := re.fullmatch(r"(\w+) \((?!The|Class|New)([A-Z][a-z]+)\)(.*)", listed):  # as in Lilly (Eli)
+        listed = f"{turned[2]} {turned[1]}{turned[3]}"
+    parts = key_words(re.sub(r"^The |\(.*?\)", "", listed))
+    for start, nicknames in NICKNAMES.items():
+        if "".join(parts).startswith(start):
+            yield from map(key_words, nicknames)
+    yield parts
+    while len(parts) > 1 and parts[-1] in LEGAL:
+        parts = parts[:-1]
+        if parts[-1] != "&" and (len(parts) > 1 or parts[0] not in COMMON):
+            yield from (*((*parts, form) for form in ("co", "corp", "inc")), parts)
+
+
+def short_names(listed: str) -> Iterator[tuple[str, ...]]:
+    """Guesses: Valero from Valero Energy, Goldman from Goldman Sachs, Exxon from ExxonMobil, J&J from its initials."""
+    parts = list(full_names(listed))[-1]
+    if len(parts) == 3 and parts[1] == "&":
+        yield parts[0][0], "&", parts[2][0]
+    if len(parts) > 2 and all(len(part) > 2 for part in parts[:2]) and not COMMON.issuperset(parts[:2]):
+        yield parts[:2]
+    while len(parts) > 2 and parts[-1] in TRADES and sum(map(len, parts[:-1])) > 3:
+        yield (parts := parts[:-1])
+    joined = re.match(r"([A-Z][a-z]{4,})[A-Z][a-z]{4,}", listed)
+    first = fold(joined[1]) if joined else parts[0] if parts else ""
+    if first not in COMMON | TRADES and (len(first) > 3 or re.match(r"[A-Z]{2,3} ", listed)):
+        yield (first,)

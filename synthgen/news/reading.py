@@ -1,0 +1,124 @@
+"""A table of headlines or posts, in any format that bars may have."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthgen.errors import SynthgenError
+from synthgen.market.files.sheets import PARQUET, Sheet, frame_sheet, load_sheets
+from synthgen.market.files.stamps import to_stamps
+from synthgen.market.files.vocabulary import plain
+from synthgen.market.notes import Notes
+from synthgen.market.options import ReadOptions
+
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+MOST_BYTES, MOST_ROWS = 1 << 30, 5_000_000
+_WORDS = {  # for each role, the names that it goes by, the surest first
+    "timestamp": """timestamp datetime publishedat publishedutc published timepublished publishdate pubdate
+        createdutc createdat created postedat date day datum fecha ts time""",
+    "title": "title headline headlines titel titre titulo text sentence message body content post comment news",
+    "time": "time uhrzeit",
+    "symbols": "symbols tickers symbol ticker stock",
+    "label": "label sentiment class score",
+}
+
+
+@dataclass(frozen=True)
+class Headlines:
+    """Every row of the file that has a time or a text, in the file's order."""
+
+    origin: str
+    written: pa.Table  # timestamp and title as given; a text file's timestamps are parsed
+    times: pd.DatetimeIndex
+    tags: list[list[str]]  # the symbols that the file itself gives each row
+
+    @property
+    def titles(self) -> list[str | None]:
+        return self.written["title"].cast(pa.large_string()).to_pylist()
+
+
+def read_news(source: Source, options: ReadOptions | None = None) -> Headlines:
+    options = options or ReadOptions()
+    origin, cells = read_columns(source, ("timestamp", "title"), options)
+    is_typed = isinstance(source, pd.DataFrame) or Path(source).suffix.lower() in PARQUET
+    if not is_typed:  # leave out empty rows, and the headers of joined files
+        dates, titles = (pc.utf8_lower(pc.utf8_trim_whitespace(cells[role])) for role in ("timestamp", "title"))
+        headers = [
+            pc.is_in(column, pa.array(["", *_WORDS[role].split()]))
+            for column, role in ((dates, "timestamp"), (titles, "title"))
+        ]
+        cells = {role: column.filter(pc.invert(pc.and_(*headers))) for role, column in cells.items()}
+    times = _times(origin, cells, options)
+    written = pa.table({"timestamp": cells["timestamp"] if is_typed else times, "title": cells["title"]})
+    tags = cells["symbols"].to_pylist() if "symbols" in cells else [None] * len(times)
+    return Headlines(origin, written, pd.DatetimeIndex(times.to_pandas()), list(map(_symbols, tags)))
+
+
+def read_columns(source: Source, needed: Sequence[str], options: ReadOptions) -> tuple[str, dict[str, pa.ChunkedArray]]:
+    """The table's name for messages, and its columns by role."""
+    sheet = max(_sheets(source, options), key=lambda sheet: len(_roles(sheet.header.names)))
+    roles = _roles(sheet.header.names)
+    for role in needed:
+        if role not in roles:
+            names = ", ".join(filter(None, sheet.header.names[:8])) or "none that is named"
+            raise SynthgenError(f"{sheet.origin} has no {role} column (it has {names:.120}). Name one {role}.")
+    if len(sheet.columns[0]) > MOST_ROWS:
+        raise SynthgenError(f"{sheet.origin} has over {MOST_ROWS:,} rows. Split it, or keep the years you need.")
+    return sheet.origin, {role: sheet.columns[column] for role, column in roles.items()}
+
+
+def _sheets(source: Source, options: ReadOptions) -> list[Sheet]:
+    if isinstance(source, pd.DataFrame):
+        lists = [name for name in source if plain(str(name)) in ("symbols", "tickers")]
+        joined = {name: source[name].map(lambda tags: " ".join(_symbols(tags))) for name in lists}
+        return [frame_sheet(source.assign(**joined))]
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise SynthgenError(f"{source} is not a file. Give one CSV, Parquet or Excel file.")
+    if path.stat().st_size > MOST_BYTES:
+        raise SynthgenError(f"{source} is larger than 1 GiB. Split it, or keep the years you need.")
+    if sheets := load_sheets(
+        path, options.encoding, Notes(), header_words=frozenset(" ".join(_WORDS.values()).split())
+    ):
+        return sheets
+    raise SynthgenError(f"{source} is empty. Give a table with the columns timestamp and title.")
+
+
+def _roles(names: Sequence[str]) -> dict[str, int]:
+    keys = [plain(name[:100].partition("(")[0]) for name in names]
+    roles: dict[str, int] = {}
+    for role, words in _WORDS.items():
+        fitting = (keys.index(word) for word in words.split() if word in keys)
+        if (column := next((column for column in fitting if column not in roles.values()), None)) is not None:
+            roles[role] = column
+    return roles
+
+
+def _times(origin: str, cells: dict[str, pa.ChunkedArray], options: ReadOptions) -> pa.ChunkedArray:
+    dates = cells["timestamp"]
+    text = pc.utf8_trim_whitespace(dates.cast(pa.string())).fill_null("")
+    filled = pc.match_substring_regex(text, r"\d")
+    if not pc.any(filled).as_py():
+        return pa.chunked_array([pa.nulls(len(dates), pa.timestamp("us"))])
+    if pa.types.is_string(dates.type) or pa.types.is_large_string(dates.type):
+        dates = pc.if_else(filled, text, None)
+    has_clock = pc.any(pc.match_substring_regex(text, r":[1-9]|:0[1-9]|[1-9]0?:")).as_py()
+    try:
+        times, zone = to_stamps(dates, None if has_clock else cells.get("time"), options.day_first, options.timezone)
+    except SynthgenError as error:
+        raise SynthgenError(f"{origin}: {error}") from None
+    if len(wrong := text.filter(pc.and_(filled, times.is_null()))):
+        raise SynthgenError(f"{origin}: {wrong[0].as_py()[:60]!r} is not a time. Write it as 2024-03-31 16:05.")
+    return times.cast(pa.timestamp("us", zone))
+
+
+def _symbols(tags: object) -> list[str]:
+    if isinstance(tags, str):
+        return tags.translate(str.maketrans(",;|[]'\"$", " " * 8)).split()
+    return [str(tag) for tag in tags if tag] if hasattr(tags, "__iter__") else []
