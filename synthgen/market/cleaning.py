@@ -1,5 +1,6 @@
 """From bars as read to a History: aligned, repaired and adjusted, with a record of each change."""
 
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -10,17 +11,27 @@ from synthgen.market.files.bars import Bars
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES, ReadOptions
-from synthgen.market.panel import Panel, build_panel, in_threads
+from synthgen.market.panel import Panel, build_panel
+from synthgen.market.peers import Peers
+from synthgen.market.threads import in_threads
 from synthgen.market.ticks import find_tick
 from synthgen.market.timeline import Timeline, build_timeline
 from synthgen.market.zones import to_wall
 
 CRASH = 1.4  # a jump of this factor that is not a split is worth a note
+ROLLS = "Futures with no adjusted close; any gaps at their rolls are kept and learned as moves"
+_FUTURE = re.compile(r"(=F|\d!|[A-Z]c\d\d?| Comdty)$")  # CL=F, CL1!, CLc1 and CL1 Comdty
 
 
 def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
+    """Empties `tables` on the way, to save memory."""
     timeline = build_timeline(tables, options.calendar, notes)
     panel = build_panel(tables, timeline, notes)
+    return clean_panel(panel, timeline, options, notes, Peers(len(panel.symbols)))
+
+
+def clean_panel(panel: Panel, timeline: Timeline, options: ReadOptions, notes: Notes, peers: Peers) -> History:
+    """Repairs and adjusts the panel in place. It may hold only some of the market's symbols."""
     numbers, calendar = range(len(panel.symbols)), timeline.calendar
     open_, high, low, close, volume = (panel.fields[name] for name in (*PRICES, "volume"))
     longest_rest, recent_bars = (60, 1000) if calendar.intraday else (9, 250)
@@ -28,18 +39,23 @@ def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
     def is_signed(symbol: int) -> bool:
         return bool(np.fmin.reduce(close[symbol]) < 0)
 
-    _refuse_returns(panel, in_threads(is_signed, numbers))
+    signed = in_threads(is_signed, numbers)
+    _refuse_returns(panel, signed)
     masked = in_threads(
-        lambda s: repair.mask_false_bars(high[s], low[s], close[s], volume[s], is_signed(s), longest_rest), numbers
+        lambda s: repair.mask_false_bars(high[s], low[s], close[s], volume[s], signed[s], longest_rest), numbers
     )
     _note_counts(notes, repair.MASK_NOTES, masked, panel)
-    ticks = np.array(in_threads(lambda symbol: _tick(panel, symbol, recent_bars), numbers))
-    signed = in_threads(is_signed, numbers)
-    _adjust(panel, timeline, signed, options.detect_splits, notes)
+    ticks = np.array(in_threads(lambda s: find_tick(open_[s], high[s], low[s], close[s], recent_bars), numbers))
+    if np.isnan(ticks).any():
+        symbol = panel.symbols[np.isnan(ticks).argmax()]
+        raise SynthgenError(f"Every close of {symbol} is zero. Remove that symbol from the input.")
+    signed = [signed[symbol] and is_signed(symbol) for symbol in numbers]  # a placeholder's sign no longer counts
+    _adjust(panel, timeline, signed, options.detect_splits, notes, peers)
     mended = in_threads(lambda s: repair.mend_prices(open_[s], high[s], low[s], close[s], signed[s]), numbers)
     _note_counts(notes, repair.MEND_NOTES, mended, panel)
     names = [name for name in repair.CHANNEL_NOTES if name in panel.fields and _mend_channel(panel, name, notes)]
-    thin = feeds.restore_thin_volume(volume, calendar.slots)
+    if thin := peers.thin_bars(volume, calendar.slots):
+        feeds.restore_volume(feeds.tail_of(volume, calendar.slots), thin)
     notes.count("Last bars with a sliver of the usual volume in all symbols, as from another feed, scaled up", thin)
     _note_spans(panel, notes)
     channels = {name: panel.fields[name].T for name in names}
@@ -78,40 +94,25 @@ def _note_counts(notes: Notes, lines: tuple[str, ...], counts: list, panel: Pane
         notes.count_each(line, each, panel.symbols)
 
 
-def _tick(panel: Panel, symbol: int, bars: int) -> float:
-    series = panel.series(symbol)
-    recent = np.flatnonzero(~np.isnan(series["close"]))[-bars:]
-    if not len(recent):
-        raise SynthgenError(f"Every close of {panel.symbols[symbol]} is zero. Remove that symbol from the input.")
-    return find_tick(np.array([series[name][recent] for name in PRICES]))
-
-
-def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, notes: Notes) -> None:
+def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, notes: Notes, peers: Peers) -> None:
     calendar, close = timeline.calendar, panel.fields["close"]
     openings = calendar.positions(timeline.times.view("datetime64[us]")).opening
     changed = in_threads(lambda symbol: splits.apply_adjusted_close(panel.series(symbol)), range(len(panel.symbols)))
     notes.count_each("Symbols scaled by their adjusted close", map(bool, changed), panel.symbols)
+    as_traded = [symbol for symbol, scaled in enumerate(changed) if scaled is None]
+    futures = {symbol for symbol in as_traded if _is_future(panel, symbol)}
+    notes.count_each(ROLLS, [symbol in futures for symbol in range(len(close))], panel.symbols)
     if not detect or (all(stop for _, stop in calendar.week) and not calendar.period):
         return  # shares do not trade seven days a week
-
-    def may_split(symbol: int) -> bool:
-        has_interest = "open_interest" in panel.fields and (panel.fields["open_interest"][symbol] > 0).any()
-        return changed[symbol] is None and not (signed[symbol] or has_interest or panel.symbols[symbol].endswith("=F"))
-
-    def market_move(bar: int, before: int) -> float:
-        some = slice(None, None, len(close) // 200 + 1)
-        first = panel.fields["open"][some, bar]
-        moves = np.where(first > 0, first, close[some, bar]) / close[some, before]
-        moves = moves[np.isfinite(moves) & (moves > 0.7) & (moves < 1.3)]
-        return float(np.median(moves)) if len(moves) > 2 else 1.0
-
-    shares, opening_bars = list(filter(may_split, range(len(panel.symbols)))), np.flatnonzero(openings)
+    shares = [symbol for symbol in as_traded if not (signed[symbol] or symbol in futures)]
+    opening_bars = np.flatnonzero(openings)
+    peers.watch_sessions(panel, opening_bars)
     found = in_threads(lambda symbol: splits.find_jumps(panel.series(symbol), openings), shares)
     for symbol, jumps in zip(shares, found, strict=True):
         series = panel.series(symbol)
         for bar, before in jumps:
             with np.errstate(all="ignore"):
-                ratio = splits.split_ratio(series, opening_bars, bar, before, market_move(bar, before))
+                ratio = splits.split_ratio(series, opening_bars, bar, before, peers.market_move(bar, before))
             day = to_wall(timeline.times[[bar]], calendar.zone).view("datetime64[us]").astype("datetime64[D]")[0]
             move = close[symbol, bar] / close[symbol, before]
             if ratio:
@@ -120,6 +121,11 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
                 notes.count("Splits found and adjusted", 1, f"{panel.symbols[symbol]} {new}:{old} on {day}")
             elif max(move, 1 / move) > CRASH:
                 notes.count("Large jumps kept as real moves", 1, f"{panel.symbols[symbol]} {move - 1:+.0%} on {day}")
+
+
+def _is_future(panel: Panel, symbol: int) -> bool:
+    has_interest = "open_interest" in panel.fields and (panel.fields["open_interest"][symbol] > 0).any()
+    return bool(has_interest or _FUTURE.search(panel.symbols[symbol]))
 
 
 def _mend_channel(panel: Panel, name: str, notes: Notes) -> bool:

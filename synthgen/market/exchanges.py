@@ -1,9 +1,10 @@
 """Holidays and half days: an exchange's from exchange_calendars, or else the history's own."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -109,15 +110,20 @@ def _canonical(name: str) -> str:
 @cache
 def _holidays_between(name: str, first_year: int, last_year: int) -> frozenset[int]:
     rules = rules_of(name)
-    regular = rules.regular_holidays
-    listed = [] if regular is None else regular.holidays(f"{first_year}-01-01", f"{last_year}-12-31")
+    start, end = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
+    regular = _within(rules.regular_holidays, start, end)
+    listed = [] if regular is None else regular.holidays(start, end)
     return frozenset(day_of(pd.Timestamp(day)) for day in (*listed, *rules.adhoc_holidays))
 
 
 @cache
 def _schedule(name: str, first_year: int, last_year: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each session's day, and by how much it opens later and closes earlier than those around it."""
-    exchange = type(rules_of(name))(start=f"{first_year}-01-01", end=f"{last_year}-12-31")
+    rules, start, end = rules_of(name), pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
+    narrowed = {"regular_holidays": _within(rules.regular_holidays, start, end)}
+    for kind in ("special_opens", "special_closes"):
+        narrowed[kind] = [(time, _within(days, start, end)) for time, days in getattr(rules, kind)]
+    exchange = type(name, (type(rules),), narrowed)(start=start, end=end)
 
     def delay(times: pd.Series) -> np.ndarray:
         wall = (times.dt.tz_convert(exchange.tz).dt.tz_localize(None) - exchange.sessions) / pd.Timedelta("1us")
@@ -125,6 +131,18 @@ def _schedule(name: str, first_year: int, last_year: int) -> tuple[np.ndarray, n
 
     days = exchange.sessions.as_unit("us").asi8 // DAY
     return days, np.maximum(delay(exchange.opens), 0), np.maximum(-delay(exchange.closes), 0)
+
+
+def _within(holidays: Any, start: pd.Timestamp, end: pd.Timestamp) -> Any:
+    """The rules cut to a span. Left whole, each is worked out over its own life, which may be centuries."""
+    from exchange_calendars.exchange_calendar import HolidayCalendar
+
+    if type(holidays) is not HolidayCalendar:  # none, a weekday, or a kind with logic of its own
+        return holidays
+    rules = list(map(copy, holidays.rules))
+    for rule in rules:
+        rule.start_date, rule.end_date = max(rule.start_date or start, start), min(rule.end_date or end, end)
+    return HolidayCalendar([rule for rule in rules if rule.start_date <= rule.end_date] or rules[:1])
 
 
 def _usually_open(calendar: Calendar, days: np.ndarray) -> np.ndarray:

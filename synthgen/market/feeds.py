@@ -9,19 +9,25 @@ SAMPLE = 16  # symbols, at most, that stand for the market
 THINNEST_HOLIDAY = 1 / 8  # of the usual volume
 
 
-def restore_thin_volume(volume: np.ndarray, slots: int) -> int:
-    """Scale such an end of (symbols, bars) volumes back to each symbol's usual. Returns its length in bars, or 0."""
-    tail = volume[:, -SESSIONS * slots :]
-    logs = _over_usual(tail[:: len(tail) // SAMPLE + 1])
+def tail_of(volume: np.ndarray, slots: int) -> np.ndarray:
+    """The part of (symbols, bars) volumes that is looked at."""
+    return volume[:, -SESSIONS * slots :]
+
+
+def thin_end(tail: np.ndarray, slots: int) -> int:
+    """The length of such an end in bars, or 0."""
+    logs = _over_usual(tail)
     market = logs.median(axis=1).where(logs.count(axis=1) >= FEWEST_SYMBOLS).fillna(0).to_numpy()
     bars = int(np.cumsum(np.log(2 * THINNEST_HOLIDAY) - market[::-1]).argmax()) + 1
     if not max(slots, 2) < bars <= len(logs) // 2 or np.median(market[-bars:]) > np.log(THINNEST_HOLIDAY):
         return 0
-    factors = (
-        np.exp(-_over_usual(tail)[-bars:].median().fillna(0).to_numpy()).round().clip(1)
-    )  # whole, so that counts stay whole
-    tail[:, -bars:] *= factors[:, None]
     return bars
+
+
+def restore_volume(tail: np.ndarray, bars: int) -> None:
+    """Scales the last bars back to each symbol's usual, by a whole factor so that counts stay whole."""
+    factors = np.exp(-_over_usual(tail)[-bars:].median().fillna(0).to_numpy()).round().clip(1)
+    tail[:, -bars:] *= factors[:, None]
 
 
 def _over_usual(volume: np.ndarray) -> pd.DataFrame:

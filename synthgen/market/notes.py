@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 
 class Notes:
@@ -20,7 +21,9 @@ class Notes:
             self.say(what, *subjects)
 
     def count_each(self, what: str, counts: Iterable[int], subjects: Sequence[str]) -> None:
-        for count, subject in sorted(zip(counts, subjects, strict=True), key=lambda pair: -pair[0]):
+        for count, subject in sorted(
+            filter(itemgetter(0), zip(counts, subjects, strict=True)), key=lambda pair: -pair[0]
+        ):
             self.count(what, count, subject)
 
     def lines(self) -> tuple[str, ...]:

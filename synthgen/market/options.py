@@ -23,6 +23,7 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     columns: Mapping[str, str] = field(default_factory=dict)  # role to column name, or to its number from 1
     detect_splits: bool = True  # where there is no adjusted close
+    wide: bool = False  # every column of numbers holds one symbol's closes, whatever its name
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -1,10 +1,7 @@
 """Rows of bars laid out as one array a field, with a row for each symbol and a column for each time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numba
 import numpy as np
@@ -15,12 +12,12 @@ from synthgen.market.files.bars import Bars
 from synthgen.market.files.vocabulary import plain
 from synthgen.market.notes import Notes, some
 from synthgen.market.options import FIELDS, PRICES
-from synthgen.market.tally import BATCH_ROWS, locate
+from synthgen.market.tally import BATCH_ROWS, seek
+from synthgen.market.threads import in_threads
 from synthgen.market.timeline import Timeline
 
 MOST_CELLS = 400_000_000  # symbols × times; 16 GB for prices and volume
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
+_Piece = tuple[np.ndarray, pa.Array]
 
 
 @dataclass(frozen=True)
@@ -32,60 +29,74 @@ class Panel:
         return {name: values[symbol] for name, values in self.fields.items()}
 
 
-def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(work, items))
-
-
 def build_panel(tables: list[Bars], timeline: Timeline, notes: Notes) -> Panel:
+    """Empties `tables`, so that each field can take the memory of the columns that went before it."""
     symbols = sorted({symbol for bars in tables for symbol in bars.symbols})
-    length, rank = len(timeline.times), {symbol: number for number, symbol in enumerate(symbols)}
+    length, rows = len(timeline.times), sum(len(bars.rows) for bars in tables)
     if len(symbols) * length > MOST_CELLS:
         raise SynthgenError(
             f"{len(symbols):,} symbols at {length:,} times make more than {MOST_CELLS:,} bars, missing ones included. "
             "Use fewer symbols, a shorter span or a longer interval."
         )
-    names = [name for name in FIELDS if name in (*PRICES, "volume") or _any_has(tables, name)]
-    fields = dict(zip(names, in_threads(lambda _: np.full((len(symbols), length), np.nan), names), strict=True))
-    counts = np.zeros((len(symbols), 4), np.int64)
-    work = []
-    for bars, (times, places) in zip(tables, timeline.places, strict=True):
-        ranks = np.array([rank[symbol] for symbol in bars.symbols])
-        for batch in bars.rows.to_batches(BATCH_ROWS):
-            symbol, place = batch["symbol"].to_numpy(), locate(times, batch["time"].to_numpy())
-            cells = _place_closes(fields["close"], ranks, symbol, places, place, _floats(batch["close"]), counts)
-            work.append((batch, cells))
+    columns, counts = _columns(tables, timeline, symbols), np.zeros((len(symbols), 3), np.int64)
+    tables.clear()
 
-    def fill(name: str) -> None:
-        for batch, cells in work:
-            if name in batch.column_names:
-                _place(fields[name].ravel(), cells, _floats(batch[name]))
+    def fill(name: str) -> np.ndarray:
+        """Rows go in the input's order, so that the last of a repeated bar stays."""
+        field = _pooled(len(symbols) * length, np.float64)
+        pa.default_memory_pool().release_unused()  # what it could not use again
+        field.fill(np.nan)
+        for cells, column in columns.pop(name):
+            values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            if name == "close":
+                _place_closes(field, cells, values, length, counts)
+            else:
+                _place(field, cells, values)
+        return field.reshape(len(symbols), length)
 
-    in_threads(fill, [name for name in names if name != "close"])
-    _report(symbols, counts, notes)
-    kept = counts[:, 0] > 0
+    names = list(columns)
+    fields = dict(zip(names, in_threads(fill, names), strict=True))
+    kept = np.array([not (np.isnan(close[-1]) and np.isnan(close).all()) for close in fields["close"]])
+    _report(symbols, rows - counts.sum(), kept, counts, notes)
     if kept.all():
         return Panel(tuple(symbols), fields)
     return Panel(tuple(np.array(symbols, object)[kept]), {name: values[kept] for name, values in fields.items()})
 
 
-def _any_has(tables: list[Bars], name: str) -> bool:
-    return any(name in bars.rows.column_names for bars in tables)
+def _columns(tables: list[Bars], timeline: Timeline, symbols: list[str]) -> dict[str, list[_Piece]]:
+    """Each field's values in batches, with the cell of each. The close comes first, as the longest job."""
+    first_cell = {symbol: number * len(timeline.times) for number, symbol in enumerate(symbols)}
+    batches = []
+    for bars, places in zip(tables, timeline.places, strict=True):
+        starts = np.array([first_cell[symbol] for symbol in bars.symbols])
+        batches += [(batch, starts, *places) for batch in bars.rows.to_batches(BATCH_ROWS)]
+    columns: dict[str, list[_Piece]] = {name: [] for name in ("close", *PRICES, "volume")}
+    for (batch, *_), cells in zip(batches, in_threads(lambda parts: _cells_of(*parts), batches), strict=True):
+        for name in filter(FIELDS.__contains__, batch.column_names):
+            columns.setdefault(name, []).append((cells, batch[name]))
+    return columns
 
 
-def _floats(column: pa.Array) -> np.ndarray:
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+def _cells_of(batch: pa.RecordBatch, starts: np.ndarray, known: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    cells = _pooled(len(batch), np.int32)
+    _find_cells(cells, batch["symbol"].to_numpy(), batch["time"].to_numpy(), starts, known, columns)
+    return cells
 
 
-def _report(symbols: list[str], counts: np.ndarray, notes: Notes) -> None:
-    placed, strays, repeats, conflicts = counts.T
-    if conflicts.sum() > max(0.25 * placed.sum(), 5):
+def _pooled(size: int, kind: type) -> np.ndarray:
+    """An empty array in Arrow's pool, where the pages of freed columns are at hand. Fresh ones are slow to touch."""
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(kind).itemsize), kind)
+
+
+def _report(symbols: list[str], placed: int, kept: np.ndarray, counts: np.ndarray, notes: Notes) -> None:
+    strays, repeats, conflicts = counts.T
+    if conflicts.sum() > max(0.25 * placed, 5):
         raise SynthgenError(
             f"{symbols[conflicts.argmax()]} has {conflicts.max():,} rows that repeat a time with another close, so the "
             "input mixes several series. Point to their names with --column symbol=NAME, or to the time of day with "
             "--column time=NAME, or keep one series."
         )
-    if lost := [symbol for symbol, bars, out in zip(symbols, placed, strays, strict=True) if out and not bars]:
+    if lost := [symbol for symbol, bars, out in zip(symbols, kept, strays, strict=True) if out and not bars]:
         raise SynthgenError(
             f"No bar of {some(lost)} falls at the times that the other symbols share. "
             "Give them one interval and time zone, or fit them apart."
@@ -98,31 +109,32 @@ def _report(symbols: list[str], counts: np.ndarray, notes: Notes) -> None:
 
 
 @numba.njit(cache=True, nogil=True)
-def _place_closes(
-    panel: np.ndarray,
-    ranks: np.ndarray,
-    codes: np.ndarray,
-    columns: np.ndarray,
-    places: np.ndarray,
-    closes: np.ndarray,
-    counts: np.ndarray,
-) -> np.ndarray:
-    """Returns each row's cell, or -1, and counts each symbol's bars, strays, repeats and conflicts."""
-    cells = np.empty(len(closes), np.int32)
-    for row, close in enumerate(closes):
-        symbol, column = ranks[codes[row]], columns[places[row]]
-        if column < 0:
-            cells[row], kind = -1, 1
-        else:
-            before = panel[symbol, column]
-            cells[row], kind = symbol * panel.shape[1] + column, 0 if np.isnan(before) else 2 if before == close else 3
-            panel[symbol, column] = close
-        counts[symbol, kind] += 1
-    return cells
+def _find_cells(
+    cells: np.ndarray, codes: np.ndarray, times: np.ndarray, starts: np.ndarray, known: np.ndarray, columns: np.ndarray
+) -> None:
+    """Each row's cell in a flat field. A stray gets the bitwise inverse of its symbol's first cell."""
+    at = 0
+    for row in range(len(cells)):
+        at = seek(known, times[row], at)
+        start, column = starts[np.uint32(codes[row])], columns[np.uint64(at)]
+        cells[row] = ~start if column < 0 else start + column
 
 
 @numba.njit(cache=True, nogil=True)
-def _place(panel: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
-    for row, cell in enumerate(cells):
-        if cell >= 0:
-            panel[cell] = values[row] if np.isfinite(values[row]) else np.nan
+def _place_closes(field: np.ndarray, cells: np.ndarray, closes: np.ndarray, length: int, counts: np.ndarray) -> None:
+    """Also counts each symbol's strays, repeats and conflicts."""
+    for row in range(len(cells)):
+        cell = cells[row]
+        if cell < 0:
+            counts[~cell // length, 0] += 1
+            continue
+        if not np.isnan(field[cell]):
+            counts[cell // length, 1 if field[cell] == closes[row] else 2] += 1
+        field[cell] = closes[row]
+
+
+@numba.njit(cache=True, nogil=True)
+def _place(field: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(cells)):
+        if cells[row] >= 0:
+            field[cells[row]] = values[row] if np.isfinite(values[row]) else np.nan

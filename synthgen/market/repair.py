@@ -28,6 +28,8 @@ def mask_false_bars(
 ) -> tuple[int, int, int]:
     """Removes the closes that stand for no trading. Zero is a real price only where prices are `signed`."""
     zeros = spikes = 0
+    if _is_plain(high, low, close, volume, longest_rest):
+        return 0, 0, 0
     bars, size = np.empty(len(close), np.int32), 0
     for bar, price in enumerate(close):
         if price == 0 and not signed:
@@ -41,7 +43,7 @@ def mask_false_bars(
     rests, run = [], 0
     for place in range(1, size + 1):
         bar = bars[min(place, size - 1)]
-        if place < size and close[bar] == close[bars[place - 1]] and not (volume[bar] > 0 or high[bar] > low[bar]):
+        if place < size and not (volume[bar] > 0 or high[bar] > low[bar]) and close[bar] == close[bars[place - 1]]:
             run += 1
         elif run:
             if run > longest_rest:
@@ -53,6 +55,20 @@ def mask_false_bars(
     for start, stop in rests:
         close[bars[start:stop]] = np.nan
     return zeros, spikes, flat
+
+
+@numba.njit(cache=True, nogil=True)
+def _is_plain(high: np.ndarray, low: np.ndarray, close: np.ndarray, volume: np.ndarray, longest_rest: int) -> bool:
+    """A quick look that clears most symbols: no close at or below zero, no wild step and no long rest."""
+    previous, run = np.nan, 0
+    for bar in range(len(close)):
+        price = close[bar]
+        if not np.isnan(price):
+            run = 0 if volume[bar] > 0 or high[bar] > low[bar] else (run + 1) * (price == previous)
+            if price <= 0 or price > WILD * previous or WILD * price < previous or run > longest_rest:
+                return False
+            previous = price
+    return True
 
 
 @numba.njit(cache=True, nogil=True)
@@ -72,12 +88,15 @@ def mend_prices(
     """Gives every bar four prices in order, and every other time none."""
     opens = wicks = misprints = swapped = widened = 0
     previous = np.nan
-    for bar, price in enumerate(close):
+    for bar in range(len(close)):
+        first, top, bottom, price = open_[bar], high[bar], low[bar], close[bar]
+        if bottom <= first <= top and bottom <= price <= top and top < WILD * bottom:  # nearly every bar
+            previous = price
+            continue
         if np.isnan(price):
             open_[bar] = high[bar] = low[bar] = np.nan
             continue
         previous = price if np.isnan(previous) else previous
-        first, top, bottom = open_[bar], high[bar], low[bar]
         if np.isnan(first):
             first, opens = min(max(previous, bottom), top) if 0 < bottom <= top else previous, opens + 1
         elif not signed and _is_wild(first, price, previous):
@@ -106,12 +125,13 @@ def _is_wild(price: float, one: float, other: float) -> bool:
 @numba.njit(cache=True, nogil=True)
 def mend_channel(values: np.ndarray, close: np.ndarray, carry: bool) -> tuple[int, bool]:
     """Gives every bar a value of zero or more. Returns the number mended, and whether any is above zero."""
-    mended, last, largest = 0, 0.0, 0.0
-    for bar, value in enumerate(values):
+    mended, last, filled = 0, 0.0, False
+    for bar in range(len(values)):
+        value = values[bar]
         if np.isnan(close[bar]):
             values[bar] = np.nan
         elif value >= 0:
-            last, largest = value, max(largest, value)
+            last, filled = value, filled | (value > 0)
         else:
             values[bar], mended = last * carry, mended + 1
-    return mended, largest > 0
+    return mended, filled

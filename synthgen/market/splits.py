@@ -16,24 +16,48 @@ CONTEXT = 20  # sessions that show what is usual before a jump
 
 def apply_adjusted_close(series: Series) -> bool | None:
     """Whether that changed anything; None where the symbol has no usable adjusted close."""
-    close, adjusted = series["close"], series.get("adj_close")
-    if adjusted is None:
+    if "adj_close" not in series or not _is_usable(series["adj_close"], series["close"]):
         return None
-    known = np.flatnonzero((adjusted > 0) & (close > 0))
-    if 2 * len(known) <= np.count_nonzero(~np.isnan(close)) or (adjusted[close > 0] < 0).any():
-        return None
-    factor = adjusted[known] / close[known]
-    factor /= factor[-1]
-    if np.abs(factor - 1).max() < 1e-6:
+    return _scale(*(series[name] for name in (*PRICES, "volume", "adj_close")))
+
+
+@numba.njit(cache=True, nogil=True)
+def _is_usable(adjusted: np.ndarray, close: np.ndarray) -> bool:
+    bars = known = negative = 0
+    for bar in range(len(close)):
+        bars += not np.isnan(close[bar])
+        known += (close[bar] > 0) & (adjusted[bar] > 0)
+        negative += (close[bar] > 0) & (adjusted[bar] < 0)
+    return 2 * known > bars and not negative
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _scale(
+    open_: np.ndarray, high: np.ndarray, low: np.ndarray, close: np.ndarray, volume: np.ndarray, adjusted: np.ndarray
+) -> bool:
+    """A bar with no adjusted close takes the factor of the last bar that has one, or else of the first."""
+    factors, factor = np.empty(len(close)), np.nan
+    for bar in range(len(close)):
+        if close[bar] > 0 and adjusted[bar] > 0:
+            if np.isnan(factor):
+                factors[:bar] = adjusted[bar] / close[bar]
+            factor = adjusted[bar] / close[bar]
+        factors[bar] = factor
+    changed = False
+    for bar in range(len(close)):
+        factors[bar] /= factor
+        changed |= abs(factors[bar] - 1) >= 1e-6
+    if not changed:
         return False
-    steps = factor[1:] / factor[:-1]
-    for place in np.flatnonzero(np.maximum(steps, 1 / steps) > SMALLEST_JUMP):
-        ratio, error = _nearest_ratio(steps[place])
-        if error < 0.015:  # anything else is a payout, which leaves the number of shares alone
-            series["volume"][: known[place + 1]] *= ratio
-    factor = factor[np.maximum(np.searchsorted(known, np.arange(len(close)), "right") - 1, 0)]
-    for name in PRICES:
-        series[name] *= factor
+    for bar in range(1, len(close)):
+        if max(factors[bar], factors[bar - 1]) > SMALLEST_JUMP * min(factors[bar], factors[bar - 1]):
+            ratio, error = _nearest_ratio(factors[bar] / factors[bar - 1])
+            if error < 0.015:  # anything else is a payout, which leaves the number of shares alone
+                for earlier in range(bar):
+                    volume[earlier] *= ratio
+    for prices in (open_, high, low, close):
+        for bar in range(len(close)):
+            prices[bar] *= factors[bar]
     return True
 
 
@@ -45,8 +69,8 @@ def find_jumps(series: Series, openings: np.ndarray) -> list[tuple[int, int]]:
 @numba.njit(cache=True, nogil=True)
 def _jumps(open_: np.ndarray, close: np.ndarray, openings: np.ndarray) -> list[tuple[int, int]]:
     jumps, last, reopened = [], -1, False
-    for bar, price in enumerate(close):
-        reopened |= openings[bar]
+    for bar in range(len(close)):
+        price, reopened = close[bar], reopened | openings[bar]
         if not np.isnan(price):
             if reopened and last >= 0:
                 first = open_[bar] if open_[bar] > 0 and open_[bar] != close[last] else price
@@ -100,9 +124,14 @@ def apply_split(series: Series, bar: int, before: int, ratio: float) -> None:
     series["volume"][:bar] *= ratio
 
 
+@numba.njit(cache=True, nogil=True)
 def _nearest_ratio(jump: float) -> tuple[float, float]:
-    errors = np.abs(np.log(jump / RATIOS))
-    return float(RATIOS[errors.argmin()]), float(errors.min())
+    nearest, least = RATIOS[0], abs(np.log(jump / RATIOS[0]))
+    for ratio in RATIOS:
+        error = abs(np.log(jump / ratio))
+        if error < least:
+            nearest, least = ratio, error
+    return nearest, least
 
 
 def _median(values: np.ndarray) -> float:

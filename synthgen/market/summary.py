@@ -32,7 +32,9 @@ def summarise(tables: list[Bars]) -> Summary:
     spans = [(bars, pc.min_max(bars.rows["time"]).as_py()) for bars in tables]
     earliest, start = min(((bars, span["min"]) for bars, span in spans), key=lambda x: comparable(x[1], x[0]))
     latest, end = max(((bars, span["max"]) for bars, span in spans), key=lambda x: comparable(x[1], x[0]))
-    dates_alone = not any(bars.zone or (bars.rows["time"].to_numpy() % DAY).any() for bars in tables)
+    dates_alone = not any(
+        bars.zone or any((part.to_numpy() % DAY).any() for part in bars.rows["time"].chunks) for bars in tables
+    )
 
     def text(time: int, zone: str | None) -> str:
         stamp = pd.Timestamp(time, unit="us", tz=zone)

@@ -12,7 +12,8 @@ from synthgen.market.calendar import Calendar
 from synthgen.market.days import DAY, HOUR
 from synthgen.market.files.bars import Bars
 from synthgen.market.notes import Notes
-from synthgen.market.tally import Tally, locate, row_times, tally
+from synthgen.market.tally import Tally, locate, tally_rows
+from synthgen.market.threads import in_threads
 
 
 class Timeline(NamedTuple):
@@ -22,10 +23,17 @@ class Timeline(NamedTuple):
 
 
 def build_timeline(tables: list[Bars], exchange: str | None, notes: Notes) -> Timeline:
-    tallies = [tally(row_times(bars.rows)) for bars in tables]
+    tallies = in_threads(lambda bars: tally_rows(bars.rows), tables)
     for bars, own in zip(tables, tallies, strict=True):
-        _refuse_lone_end(bars, own.times)
-    fast = [_is_intraday(bars, own) for bars, own in zip(tables, tallies, strict=True)]
+        refuse_lone_end(bars, own.times)
+    fast = [is_intraday(bars, own) for bars, own in zip(tables, tallies, strict=True)]
+    return share_clock(tables, tallies, fast, exchange, notes)
+
+
+def share_clock(
+    tables: list[Bars], tallies: list[Tally], fast: list[bool], exchange: str | None, notes: Notes
+) -> Timeline:
+    """Needs only each table's origin and zone, its times, and whether it is intraday."""
     slow = [bars for bars, own, quick in zip(tables, tallies, fast, strict=True) if not quick and len(own.times) > 2]
     if any(fast) and slow:
         raise SynthgenError(
@@ -37,7 +45,7 @@ def build_timeline(tables: list[Bars], exchange: str | None, notes: Notes) -> Ti
     return Timeline(kept, calendar, places)
 
 
-def _refuse_lone_end(bars: Bars, times: np.ndarray) -> None:
+def refuse_lone_end(bars: Bars, times: np.ndarray) -> None:
     """Scenarios start where history ends, so a mistyped year would move them all."""
     if len(times) > 30 and times[-1] - times[-3] > max(times[-3] - times[0], 300 * DAY):
         last, rest = times[[-1, -3]].astype("datetime64[us]").astype("datetime64[D]")
@@ -46,7 +54,7 @@ def _refuse_lone_end(bars: Bars, times: np.ndarray) -> None:
         )
 
 
-def _is_intraday(bars: Bars, own: Tally) -> bool:
+def is_intraday(bars: Bars, own: Tally) -> bool:
     """Whether a symbol has several bars a day. Daily bars of two symbols may well differ in their time of day."""
     if len(own.times) < 2 or np.median(np.diff(own.times[-10_000:])) >= 20 * HOUR:
         return False

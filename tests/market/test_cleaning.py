@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from synthgen.cli.groups import with_groups
 from synthgen.cli.inspect import inspect
 from synthgen.errors import SynthgenError
 from synthgen.market import ReadOptions, read_history
@@ -196,7 +197,7 @@ def test_too_large_a_panel_is_refused_before_it_is_made():
 
 def run_inspect(*arguments):
     app = typer.Typer()
-    app.command()(inspect)
+    app.command()(with_groups(inspect))
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 

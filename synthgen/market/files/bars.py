@@ -17,6 +17,7 @@ from synthgen.market.files.sheets import Sheet
 from synthgen.market.files.stamps import Stamps, to_stamps
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES, ReadOptions
+from synthgen.market.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ def sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
 def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     if not sheet.columns or not len(sheet.columns[0]):
         raise NoPrices("there are no rows. Export the data again.")
-    layout, names = Layout(sheet, options.columns), sheet.header.names
+    layout, names = Layout(sheet, options.columns, options.wide), sheet.header.names
     stamps = _stamps(layout, options)
-    owners = named_fields(layout)
+    owners = {} if options.wide else named_fields(layout)
     priced = [c for fields in owners.values() for role in PRICES for c in fields.get(role, [])] or layout.numeric
     mark = options.decimal or decimal_mark(
         _text_cells(layout, priced), _text_cells(layout, sorted(set(layout.numeric) - set(priced))), sheet.delimiter
@@ -138,13 +139,18 @@ def _codes(column: pa.ChunkedArray | None, rows: int, owner: str) -> tuple[pa.Ch
         return pa.chunked_array([np.zeros(rows, np.int32)]), (owner,)
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode()
+    spellings = pc.unique(pa.chunked_array([chunk.dictionary for chunk in column.chunks], column.type.value_type))
     places: dict[str, int] = {}
-    chunks = []
-    for chunk in column.chunks:
-        names = [_symbol_text(name or "") for name in chunk.dictionary.cast(pa.string()).to_pylist()]
-        known = pa.array([places.setdefault(name, len(places)) if name else None for name in names], pa.int32())
-        chunks.append(known.take(chunk.indices))
-    return pa.chunked_array(chunks, pa.int32()), tuple(places)
+    names = [_symbol_text(name or "") for name in spellings.cast(pa.string()).to_pylist()]
+    codes = pa.array([places.setdefault(name, len(places)) if name else None for name in names], pa.int32())
+
+    def recode(chunk: pa.DictionaryArray) -> pa.Array:
+        own = codes.take(pc.index_in(chunk.dictionary, spellings))
+        if np.array_equal(own.to_numpy(zero_copy_only=False), np.arange(len(own))):
+            return chunk.indices.cast(pa.int32())
+        return pc.take(own, chunk.indices, boundscheck=False)
+
+    return pa.chunked_array(in_threads(recode, column.chunks), pa.int32()), tuple(places)
 
 
 def _symbol_text(cell: str) -> str:

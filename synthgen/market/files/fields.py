@@ -33,7 +33,7 @@ def unnamed_fields(layout: Layout, values: Mapping[int, np.ndarray]) -> dict[str
     fields = _fields(layout.named)
     if len(fields) > 1 and 4 * len(fields) >= len(columns) and len(fields.keys() & PRICES) >= min(3, len(columns) - 1):
         raise layout.lacks("closing prices", "close")
-    for start in range(min(len(columns) - 3, 3) if len(columns) < 16 else 0):
+    for start in range(min(len(columns) - 3, 3) if len(columns) < 16 and not layout.wide else 0):
         if order := _bar_order([values[column] for column in columns[start : start + 4]], sure=not any(names)):
             rest = [c for c in columns[start + 4 :] if not _is_near(values[c], values[columns[start]])]
             prices = {role: [columns[start + place]] for role, place in zip(PRICES, order, strict=True)}

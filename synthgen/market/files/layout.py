@@ -19,6 +19,7 @@ from synthgen.market.options import FIELDS, PRICES
 SAMPLE_ROWS = 100
 _LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "timestamp", "s": "symbol"}
 _USUAL_FIELDS = {"HIGH", "LAST", "LTP", "PRC", "NAV", "RATE", "KURS", "SLOT", "VOL", "QTY", "OI"}  # seldom tickers
+_OTHER_FIELDS = {"BID", "ASK", "MID", "CHG", "CHANGE", "PREV", "VWAP", "AUM", "TNA", "SHARES", "SHROUT", "YIELD"}
 
 Candidates = dict[str, list[int]]  # for each role, its columns, the surest first
 
@@ -31,6 +32,7 @@ class NoPrices(SynthgenError):
 class Layout:
     sheet: Sheet
     chosen: Mapping[str, str]  # the user's columns
+    wide: bool = False  # the user says that it is a table of closes
 
     @cached_property
     def samples(self) -> list[list[str]]:
@@ -43,9 +45,10 @@ class Layout:
     @cached_property
     def named(self) -> Candidates:
         names = self.sheet.header.names
-        if set("ohlc") <= set(names) or ",O,H,L,C" in ",".join(names):  # in another order, capitals are symbols
+        lettered = set("ohlc") <= set(names) or ",O,H,L,C" in ",".join(names)  # in another order, capitals are symbols
+        if lettered and not self.wide:
             names = [_LETTERS.get(name.lower(), name) for name in names]
-        elif self._is_ticker_table(names):
+        elif self.wide or self._is_ticker_table(names):
             names = [name if role_of(name) == "timestamp" else "" for name in names]
         roles = set(map(role_of, names))
         if "adj_close" in roles and not roles & set(PRICES):  # unadjusted highs and lows would not fit it
@@ -130,8 +133,25 @@ class Layout:
             return False
         if any(self._mostly(column, _is_word) for column in spelled):
             return False
-        others = sum(name.isupper() for name in rest.values()) - len(spelled)
-        return others >= (20 if _USUAL_FIELDS & set(names) else 1)
+        others = [column for column, name in rest.items() if name.isupper() and column not in spelled]
+        usual = _USUAL_FIELDS & set(names)
+        if not usual or len(others) >= 20:
+            return bool(others)
+        tickers = [column for column in others if names[column] not in _OTHER_FIELDS and self._may_be_prices(column)]
+        roles = set(map(role_of, spelled.values()))
+        if tickers and len(usual) == 1 and len(roles) < 3 and role_of(*usual) == "close" and "close" not in self.chosen:
+            (name,) = usual
+            if len(others) == len(rest) - len(spelled):
+                raise SynthgenError(
+                    f"{name} may be the price of one series, or a symbol beside {some(names[c] for c in tickers)}. "
+                    f"Pass --column close={name} for one series, or --wide for a symbol in each column."
+                )
+        return False
+
+    def _may_be_prices(self, column: int) -> bool:
+        return self._mostly(column, looks_like_number) and not any(
+            re.search(r"^[-−+(].*\d|%", cell) for cell in self.samples[column]
+        )
 
     def _mostly(self, column: int, test: Callable[[str], object]) -> bool:
         cells = self.samples[column]

@@ -1,34 +1,27 @@
 """A file's tables as named columns, whatever its format."""
 
 import csv
-import io
 import lzma
 import re
 import zlib
-from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
 from synthgen.errors import SynthgenError
 from synthgen.market.files.headers import TOP_ROWS, Header, find_header, merge_levels
+from synthgen.market.files.places import ARCHIVE, EXCEL, PARQUET, File, text_members
+from synthgen.market.files.text import FindHeader, decode, header_with, split_prose, split_table, to_columns
 from synthgen.market.files.vocabulary import role_of
 from synthgen.market.notes import Notes
 
-PARQUET = (".parquet", ".parq", ".pq")
-EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-TEXT = (".csv", ".tsv", ".txt", ".prn", ".mst")
-COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-ARCHIVE = ".zip"
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _UNPACKING_ERRORS = (BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError)  # the last for a password
 
 
@@ -41,25 +34,61 @@ class Sheet:
     delimiter: str | None = None
 
 
-def load_sheets(path: Path, encoding: str, notes: Notes) -> list[Sheet]:
+def load_sheets(
+    path: Path | File,
+    encoding: str,
+    notes: Notes,
+    find: FindHeader = find_header,
+    header_words: frozenset[str] = frozenset(),
+) -> list[Sheet]:
+    """`find` picks the header from the top rows. A table of free text gives `header_words` instead, spelled as
+    `plain` does: its header is the row that has them, and its cells and their order stay as written."""
+    file = File.at(path)
+    name, suffix = file.path.name, file.path.suffix.lower()
+
+    def read_text(origin: str, stream: IO[bytes]) -> Sheet:
+        with stream:
+            return text_sheet(origin, stream, encoding, notes, find, header_words)
+
     try:
-        if path.suffix.lower() in PARQUET:
-            labels = [name for name in pq.read_schema(path).names if role_of(name) == "symbol"]
-            return [_typed_sheet(path.name, pq.ParquetFile(path, read_dictionary=labels).read())]
-        if path.suffix.lower() in EXCEL:
-            return _workbook_sheets(path)
-        if path.suffix.lower() == ARCHIVE:
-            return _archive_sheets(path, encoding, notes)
-        stream = lzma.open(path) if path.suffix.lower() == ".xz" else pa.input_stream(str(path))  # noqa: SIM115
-        return [_text_sheet(path.name, stream, encoding, notes)]
-    except UnicodeError:
-        raise SynthgenError(
-            f"{path.name} is not {encoding.removesuffix('-sig')} text, Parquet or Excel. "
-            "If it is text, name its encoding: --encoding cp1252, utf-16, gbk or another."
-        ) from None
+        with file.open() as stream:
+            if suffix in PARQUET:
+                return [typed_sheet(name, open_parquet(stream).read())]
+            if suffix in EXCEL:
+                return _workbook_sheets(name, stream, find, header_words)
+            if suffix == ARCHIVE:
+                archive = ZipFile(stream)
+                if not (members := text_members(archive)):
+                    raise SynthgenError(f"{name} holds no CSV or other text files. Unpack it, and give the files.")
+                return [replace(read_text(f"{name} [{one}]", archive.open(one)), title=one) for one in members]
+            if suffix == ".xz":
+                return [read_text(name, lzma.LZMAFile(stream))]
+            return [read_text(name, pa.input_stream(stream, _CODECS.get(suffix)))]
     except (OSError, pa.ArrowException, CalamineError, csv.Error, *_UNPACKING_ERRORS) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise SynthgenError(f"Cannot read {path}: {cause}. Check that the file is whole, or export it again.") from None
+
+
+def open_parquet(stream: pa.NativeFile) -> pq.ParquetFile:
+    """Symbols stay codes, rather than becoming a string for each row."""
+    metadata = pq.read_metadata(stream)
+    labels = [name for name in metadata.schema.to_arrow_schema().names if role_of(name) == "symbol"]
+    return pq.ParquetFile(stream, metadata=metadata, read_dictionary=labels)
+
+
+def text_sheet(
+    origin: str,
+    stream: IO[bytes],
+    encoding: str,
+    notes: Notes,
+    find: FindHeader = find_header,
+    header_words: frozenset[str] = frozenset(),
+) -> Sheet:
+    text = decode(origin, stream.read(), encoding)
+    header, columns, delimiter = (
+        split_prose(origin, text, header_words) if header_words else split_table(origin, text, notes, find)
+    )
+    return Sheet(origin, header, columns, None, delimiter)
 
 
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
@@ -73,7 +102,7 @@ def frame_sheet(frame: pd.DataFrame) -> Sheet:
     return Sheet("the DataFrame", merge_levels(levels), [pa.chunked_array(pa.array(column)) for column in columns])
 
 
-def _typed_sheet(origin: str, table: pa.Table) -> Sheet:
+def typed_sheet(origin: str, table: pa.Table) -> Sheet:
     pairs = [re.fullmatch(r"\('(.*)', '(.*)'\)", name) for name in table.column_names]  # as pandas saves two levels
     if any(pairs):
         cells = [pair.groups() if pair else (name, "") for pair, name in zip(pairs, table.column_names, strict=True)]
@@ -81,18 +110,15 @@ def _typed_sheet(origin: str, table: pa.Table) -> Sheet:
     return Sheet(origin, merge_levels([table.column_names]), table.columns)
 
 
-def _workbook_sheets(path: Path) -> list[Sheet]:
-    book = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
-    grids = {name: frame.to_numpy().tolist() for name, frame in book.items() if frame.size}
+def _workbook_sheets(name: str, stream: IO[bytes], find: FindHeader, words: frozenset[str]) -> list[Sheet]:
+    book = pd.read_excel(stream, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
+    grids = {title: frame.to_numpy().tolist() for title, frame in book.items() if frame.size}
     sheets = []
     for title, cells in grids.items():
-        rows = [list(map(_cell_text, row)) for row in cells]
-        header, start = find_header(rows[:TOP_ROWS], len(rows[0]))
-        columns = [column[start:] for column in _columns(rows, len(rows[0]))]
-        several = len(grids) > 1
-        sheets.append(
-            Sheet(f"{path.name} [{title}]" if several else path.name, header, columns, title if several else None)
-        )
+        rows = [[_cell_text(cell) if words else _cell_text(cell).strip() for cell in row] for row in cells]
+        header, start = header_with(words, rows[:TOP_ROWS]) if words else find(rows[:TOP_ROWS], len(rows[0]))
+        columns, several = to_columns(rows[start:], len(rows[0])), len(grids) > 1
+        sheets.append(Sheet(f"{name} [{title}]" if several else name, header, columns, title if several else None))
     return sheets
 
 
@@ -100,66 +126,4 @@ def _cell_text(cell: object) -> str:
     """A number is written with an exponent, which no convention for thousands can misread."""
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else f"{cell:.17e}"
-    return str(cell).strip()
-
-
-def _columns(rows: list[list[str]], width: int) -> list[pa.ChunkedArray]:
-    return [pa.chunked_array([[row[i] if i < len(row) else "" for row in rows]], pa.string()) for i in range(width)]
-
-
-def text_members(archive: ZipFile) -> list[str]:
-    return [name for name in sorted(archive.namelist()) if name.lower().endswith(TEXT) and "__MACOSX" not in name]
-
-
-def _archive_sheets(path: Path, encoding: str, notes: Notes) -> list[Sheet]:
-    with ZipFile(path) as archive:
-        if not (names := text_members(archive)):
-            raise SynthgenError(f"{path.name} holds no CSV or other text files. Unpack it, and give the files.")
-        return [replace(_text_sheet(f"{path.name} [{n}]", archive.open(n), encoding, notes), title=n) for n in names]
-
-
-def _text_sheet(origin: str, stream: IO[bytes], encoding: str, notes: Notes) -> Sheet:
-    with io.TextIOWrapper(stream, encoding) as file:
-        text = file.read()
-    lines = [line[0] for line in islice(re.finditer(r".*\n|.+", text), TOP_ROWS)]
-    delimiter, width = _shape(lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    top = [([cell.strip() for cell in row], reader.line_num) for row in reader]
-    width = max([width, *(len(row) for row, _ in top if sum(map(bool, map(role_of, row))) > 1)])
-    header, start = find_header([row for row, _ in top], width)
-    body = text[len("".join(lines[: top[start - 1][1]])) if start else 0 :]
-    uneven: list[list[str]] = []
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        cells = next(csv.reader([row.text], delimiter=delimiter, skipinitialspace=True))
-        if len(cells) < width and body.endswith("\n" + row.text):
-            notes.say("Last line is cut short, left out", origin)
-        else:
-            uneven.append(cells)
-        return "skip"
-
-    names = [str(number) for number in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(body.encode() + b"\n"),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, invalid_row_handler=set_aside, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    for cells in uneven:
-        if any(cell.strip() for cell in cells[width:]) and not cells[0].startswith("#"):
-            raise SynthgenError(
-                f"{origin}: the line {delimiter.join(cells)[:80]!r} has {len(cells)} cells where others have "
-                f"{width}. Mend it, or put quotes round cells that hold {delimiter!r}."
-            )
-    table = pa.concat_tables([table, pa.table(_columns(uneven, width), names)])
-    return Sheet(origin, header, [pc.utf8_trim(column, ' \t"\xa0') for column in table.columns], None, delimiter)
-
-
-def _shape(lines: list[str]) -> tuple[str, int]:
-    """The delimiter and the number of columns. A comma comes late, since it may be a decimal mark."""
-    for delimiter in "\t;|, ":
-        rows = [row for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if 2 * widths.total() > len(rows):
-            return delimiter, max(widths, key=lambda width: (widths[width], width))
-    return ",", max(map(len, csv.reader(lines)), default=0) or 1
+    return str(cell)
