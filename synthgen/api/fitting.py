@@ -1,7 +1,9 @@
 """Learn a market."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from synthgen.api.inputs import Bars, as_history, describe
 from synthgen.api.model import Model
@@ -11,6 +13,9 @@ from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.options import ReadOptions
 from synthgen.security.audit import audited
 
+if TYPE_CHECKING:
+    from synthgen.knowledge.columns import Source
+
 
 def fit(
     history: Bars,
@@ -18,6 +23,12 @@ def fit(
     *,
     seed: int = 0,
     graph: InfluenceGraph | str | Path | None = None,
+    companies: "Source | None" = None,
+    fundamentals: "Source | None" = None,
+    esg: "Source | None" = None,
+    news: "Source | None" = None,
+    select: str | None = None,
+    strategies: Sequence[str | Callable] = (),
     options: ReadOptions | None = None,
     effort: float = 1.0,
     device: str = "cpu",
@@ -26,13 +37,35 @@ def fit(
     """Learn a market from a DataFrame of bars, or from files, folders or globs.
 
     `model` is "gnn-lstm", "gan" or "hawkes". `graph`, or a CSV file of edges, replaces the influence graph that
-    would be learned. `effort` scales the time spent on training and calibration.
+    would be learned. `effort` scales the time spent on training and calibration, which also matches how any
+    `strategies` fare.
+
+    `companies`, `fundamentals`, `esg` and `news` are each a file or a DataFrame. Peers and companies named together
+    are favoured as edges, and the last three add a table to every dataset. `select` is a SPARQL query over the first
+    three that chooses the symbols to fit.
     """
     with audited("fit", describe(history)), Ledger(None, "fit", device) as ledger:
-        market = as_history(history, options)
+        attachments, prior = {}, None
+        if all(given is None for given in (companies, fundamentals, esg, news, select)):
+            market = as_history(history, options)
+        else:
+            from synthgen.api.informing import inform
+
+            market, attachments, prior = inform(history, companies, fundamentals, esg, news, select, options, progress)
         if isinstance(graph, str | Path):
             graph = InfluenceGraph.read(graph, market.symbols)
         from synthgen.models.training import fit_model  # after the input is known to be good: torch is slow to load
 
-        fitted = fit_model(market, model, graph=graph, seed=seed, effort=effort, progress=progress)
-    return Model(replace(fitted, energy=ledger.summary()))
+        further: dict[str, Any] = {}
+        if strategies:
+            from synthgen.backtest.feedback import strategy_statistics
+
+            further["further"] = strategy_statistics(strategies, market)
+        if graph is None and prior is not None:
+            from synthgen.influence import GraphOptions, learn_graph
+
+            graph = learn_graph(market, GraphOptions(prior=prior))
+        fitted = fit_model(
+            market, model, graph=graph, seed=seed, effort=effort, progress=progress, device=device, **further
+        )
+    return Model(replace(fitted, attachments=attachments, energy=ledger.summary()))

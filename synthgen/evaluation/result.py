@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 from threadpoolctl import threadpool_limits
 
 from synthgen.dataset.reader import Dataset
@@ -23,8 +24,12 @@ from synthgen.evaluation.risk import Risk, measure_risk, risk_checks
 from synthgen.evaluation.sample import Sample, draw_sample
 from synthgen.evaluation.scenarios import DatasetSource, FrameSource
 from synthgen.evaluation.soundness import stability, validity, variety
+from synthgen.evaluation.tables import TableComparison, compare_tables
 from synthgen.influence.graph import InfluenceGraph
+from synthgen.knowledge.columns import Source
+from synthgen.knowledge.sources import Tables
 from synthgen.market.history import History
+from synthgen.market.options import ReadOptions
 from synthgen.sampling.controls import Controls
 
 
@@ -67,6 +72,7 @@ class Evaluation:
     copies: Copies | None
     graph: InfluenceGraph | None
     scenarios: int  # all that there are, of which the sample holds some
+    tables: Sequence[TableComparison] = ()  # those beside the bars
 
     @property
     def verdict(self) -> str:
@@ -101,6 +107,8 @@ class Evaluation:
             },
             "notes": self.notes,
         }
+        if self.tables:
+            result["tables"] = {table.name: table.statistics.to_dict("records") for table in self.tables}
         if realism := self.realism:
             result["distances"] = [asdict(distance) for distance in realism.distances.distances]
             result["forecast"] = asdict(realism.forecast)
@@ -109,28 +117,41 @@ class Evaluation:
                 result["classifier"] = asdict(found) | {"giveaways": found.giveaways.head(10).to_dict("index")}
         return json.loads(json.dumps(result), parse_constant=lambda _: None)
 
-    def write_report(self, path: str | Path) -> Path:
-        """Write one HTML file that needs nothing else, and return its path."""
+    def write_report(self, path: str | Path, strategies: Markup | None = None) -> Path:
+        """Write one HTML file that needs nothing else, and return its path. `strategies` is a backtest's section."""
         from synthgen.evaluation.report.page import write_page
 
         with _quietly():
-            return write_page(self, Path(path))
+            return write_page(self, Path(path), strategies)
 
 
-def evaluate(real: History, synthetic: Dataset | pd.DataFrame) -> Evaluation:
-    """Judge scenarios against history, on a sample whose size is bounded whatever theirs is."""
+def evaluate(
+    real: History,
+    synthetic: Dataset | pd.DataFrame,
+    *,
+    fundamentals: Source | None = None,
+    esg: Source | None = None,
+    options: ReadOptions | None = None,
+) -> Evaluation:
+    """Judge scenarios against history, on a sample whose size is bounded whatever theirs is.
+
+    A dataset's fundamentals and ESG scores are held against the tables that its model learned, or against those given.
+    """
+    given = Tables.read(None, fundamentals, esg, options)
     source = DatasetSource(synthetic) if isinstance(synthetic, Dataset) else FrameSource(synthetic)
     with _quietly(), threadpool_limits(1):
+        tables = compare_tables(real, synthetic, given)
         sample = draw_sample(real, source)
         realism = None if sample.too_short else Realism.of(sample)
         copies = find_copies(sample)
         checks = [validity(sample), copies_check(copies), variety(sample), stability(sample)]
         checks += realism.checks if realism else []
+        checks += [check for table in tables for check in table.checks]
     graph = None
     if isinstance(synthetic, Dataset):
         graph = synthetic.graph
         sample.notes[:0] = _stress_notes(synthetic.manifest["controls"])
-    return Evaluation(sample, checks, realism, copies, graph, source.scenarios)
+    return Evaluation(sample, checks, realism, copies, graph, source.scenarios, tables)
 
 
 def _stress_notes(controls: dict[str, Any]) -> list[str]:

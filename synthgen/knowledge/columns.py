@@ -1,0 +1,132 @@
+"""A table about companies, in any format that bars may have, with its columns found by their names."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from synthgen.errors import SynthgenError
+from synthgen.market.files.headers import Header
+from synthgen.market.files.numbers import decimal_mark, is_text, to_numbers
+from synthgen.market.files.sheets import Sheet, frame_sheet, load_sheets
+from synthgen.market.files.stamps import to_stamps
+from synthgen.market.files.vocabulary import meaning_of, plain
+from synthgen.market.notes import Notes
+from synthgen.market.options import ReadOptions
+from synthgen.market.zones import to_wall
+
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Vocabulary: TypeAlias = Mapping[str, str]  # for each role, the names that it goes by, the surest first
+MOST_BYTES, MOST_ROWS = 1 << 30, 2_000_000
+_BLANKS = ("", "-", "--", "n/a", "#n/a", "nan", "null", "none")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The rows that have a symbol. A role that the table lacks reads as missing values."""
+
+    sheet: Sheet
+    cells: dict[str, pa.ChunkedArray]  # by role
+    options: ReadOptions
+
+    @classmethod
+    def read(cls, source: Source, words: Vocabulary, options: ReadOptions | None) -> "Columns":
+        options = options or ReadOptions()
+        sheet = max(_sheets(source, words, options), key=lambda sheet: len(_roles(sheet.header.names, words)))
+        cells = {role: sheet.columns[column] for role, column in _roles(sheet.header.names, words).items()}
+        whole = cls(sheet, cells, options)
+        whole.require("symbol")
+        if len(cells["symbol"]) > MOST_ROWS:
+            raise SynthgenError(f"{sheet.origin} has over {MOST_ROWS:,} rows. Keep the companies and years you need.")
+        symbols = whole.text("symbol")
+        kept = symbols.notna() & ~symbols.isin(sheet.header.names)  # joined files repeat their header
+        if not kept.any():
+            raise SynthgenError(f"{sheet.origin} has no row with a symbol. Give a table with a row for each company.")
+        return cls(sheet, {role: column.filter(kept.to_numpy()) for role, column in cells.items()}, options)
+
+    def require(self, *roles: str) -> None:
+        """At least one of these."""
+        if not self.cells.keys() & roles:
+            names = ", ".join(filter(None, self.sheet.header.names[:8])) or "none that is named"
+            raise SynthgenError(
+                f"{self.sheet.origin} has no column for {' or '.join(roles)} (it has {names:.120}). "
+                f"Name one {roles[0]}."
+            )
+
+    def text(self, role: str) -> pd.Series:
+        cells = self._column(role).cast(pa.string()).to_pandas().astype("str").str.strip()
+        return cells.mask(cells.isin(_BLANKS[:3]) if role == "symbol" else cells.str.lower().isin(_BLANKS))
+
+    def numbers(self, roles: Sequence[str]) -> pd.DataFrame:
+        written = (column for role in roles if is_text(column := self._column(role)))
+        samples = [cell for column in written for cell in column.unique()[:500].drop_null().to_pylist()]
+        with self._blamed():
+            mark = self.options.decimal or decimal_mark(samples, [], self.sheet.delimiter)
+            columns = {role: to_numbers(self._column(role), mark, role).to_numpy().astype(float) for role in roles}
+        return pd.DataFrame(columns).replace([np.inf, -np.inf], np.nan)
+
+    def days(self, role: str) -> pd.Series:
+        """Dates as written, whatever their zone. A cell with digits that is no date is refused."""
+        if role not in self.cells or self.text(role).isna().all():
+            return pd.Series(pd.NaT, range(len(self.cells["symbol"])), "M8[us]")
+        with self._blamed():
+            times, zone = to_stamps(self.cells[role], None, self.options.day_first, None)
+            days = pd.Series(to_wall(times.fill_null(0).to_numpy(), zone).astype("M8[us]")).dt.normalize()
+            days = days.where(times.is_valid().to_numpy() & days.dt.year.between(1800, 2200))
+            if (wrong := days.isna() & self.text(role).str.contains(r"\d")).any():
+                raise SynthgenError(f"{self.text(role)[wrong].iloc[0]!r} is not a date. Write it as 2024-03-31.")
+        return days
+
+    def _column(self, role: str) -> pa.ChunkedArray:
+        return self.cells.get(role, pa.chunked_array([pa.nulls(len(self.cells["symbol"]), pa.float64())]))
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except SynthgenError as error:
+            raise SynthgenError(f"{self.sheet.origin}: {error}") from None
+
+
+def _sheets(source: Source, words: Vocabulary, options: ReadOptions) -> list[Sheet]:
+    if isinstance(source, pd.DataFrame):
+        return [frame_sheet(source)]
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise SynthgenError(f"{source} is not a file. Give one CSV, Parquet or Excel file.")
+    if path.stat().st_size > MOST_BYTES:
+        raise SynthgenError(f"{source} is larger than 1 GiB. Keep the companies and years you need.")
+    if sheets := load_sheets(path, options.encoding, Notes(), partial(_find_header, words)):
+        return sheets
+    raise SynthgenError(f"{source} is empty. Give a table with a row for each company.")
+
+
+def _find_header(words: Vocabulary, rows: list[list[str]], width: int) -> tuple[Header, int]:
+    """The first row that names the most roles."""
+    at = max(range(len(rows)), key=lambda number: len(_roles(rows[number][:width], words)), default=-1)
+    return Header(((rows[at] if rows else []) + [""] * width)[:width], [""] * width), at + 1
+
+
+def _roles(names: Sequence[str], words: Vocabulary) -> dict[str, int]:
+    """The column of each role. Case, punctuation and units in brackets do not count, and no column has two roles."""
+    keys = [(plain(name), plain(re.sub(r"(?<=.)[(\[].*", "", name))) if "%" not in name else () for name in names]
+    known = " ".join(words.values()).split()
+    symbols = [
+        (plain(name) in known, meaning.rank, column)
+        for column, name in enumerate(names)
+        if (meaning := meaning_of(name)) and meaning.role == "symbol"
+    ]
+    roles = {"symbol": min(symbols)[2]} if symbols else {}
+    for role, spellings in words.items():
+        fitting = (column for word in spellings.split() for column, key in enumerate(keys) if word in key)
+        if (column := next((column for column in fitting if column not in roles.values()), None)) is not None:
+            roles[role] = column
+    return roles

@@ -1,0 +1,186 @@
+"""The user's tables of companies, reports and ESG scores, under the names that the generated tables use."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from synthgen.errors import SynthgenError
+from synthgen.knowledge.columns import Columns, Source
+from synthgen.knowledge.spellings import respell
+from synthgen.market.history import History
+from synthgen.market.notes import Notes, some
+from synthgen.market.options import ReadOptions
+
+_COMPANY = {
+    "name": """longname fullname companyname company securityname security name shortname issuer issuername conm
+        comnam unternehmen firma nom nombre nome empresa société 名称""",
+    "sector": "gicssector sector sectorname gsector icbsupersector economicsector sektor secteur setor settore",
+    "industry": """gicssubindustry subindustry gsubind gicsindustry industry industryname gind subsector industrygroup
+        peergroup branche industrie industria 行业""",
+    "aliases": "aliases alias othernames alsoknownas brands",
+    "exchange": "exchange primaryexchange listingexchange exchangeshortname exchangename mic börse",
+}
+_AMOUNTS = {
+    "revenue": "totalrevenue totalrevenues revenue revenues netrevenue netsales sales revt revtq sale saleq umsatz",
+    "cost_of_revenue": "costofrevenue costofrevenues costofgoodssold costofsales cogs cogsq cor",
+    "gross_profit": "grossprofit grossincome gp",
+    "operating_income": """operatingincome operatingincomeloss operatingprofit opinc oiadp oiadpq ebit
+        earningsbeforeinterestandtax""",
+    "net_income": "netincome netincomeloss netprofit netearnings netinc profitaftertax ni niq earnings profit",
+    "operating_cash_flow": """operatingcashflow netcashflowoperating cashflowfromoperations cashfromoperations
+        netcashfromoperatingactivities netcashprovidedbyoperatingactivities totalcashfromoperatingactivities ncfo cfo
+        oancf""",
+    "total_assets": "totalassets assetstotal assets at atq bilanzsumme",
+    "total_liabilities": "totalliabilities totalliabilitiesnetminorityinterest totalliab liabilities lt ltq",
+    "total_equity": """totalequity totalstockholdersequity totalstockholderequity totalshareholdersequity
+        totalshareholderequity stockholdersequity shareholdersequity bookequity equity seq seqq ceq ceqq""",
+    "shares_outstanding": """sharesoutstanding estimatedsharesoutstanding commonstocksharesoutstanding
+        commonsharesoutstanding weightedaverageshsout sharesbasic sharesdiluted numberofshares shares csho cshoq""",
+    "earnings_per_share": "earningspershare eps basiceps epsbasic dilutedeps epsdiluted epspx epspxq",
+}
+_PERIOD = {"year": "fiscalyear foryear fyear year", "quarter": "fiscalquarter quarter fqtr"}
+_REPORT = _AMOUNTS | _PERIOD | {
+    "period_end": """periodend periodending periodended periodenddate fiscalperiodend fiscaldateending fiscalyearend
+        quarterend yearend reportperiod enddate datadate asofdate calendardate date reportdate period timestamp""",
+    "timestamp": """timestamp published publishdate publicationdate publication filingdate fillingdate filed
+        announcementdate datekey rdq reportdate""",
+}  # fmt: skip
+
+
+def _score(*stems: str) -> str:
+    return " ".join(stem + end for end in ("score", "riskscore", "pillarscore", "risk", "rating", "") for stem in stems)
+
+
+_SCORES = {
+    "environment_score": _score("environment", "environmental", "env", "e"),
+    "social_score": _score("social", "soc", "s"),
+    "governance_score": _score("governance", "gov", "g"),
+    "total_score": _score("totalesg", "esg", "esgtotal", "esgcombined", "total") + " overallscore score",
+    "controversy": "highestcontroversy controversy controversyscore controversylevel controversies",
+}
+_RATING = _SCORES | _COMPANY | {
+    "timestamp": "timestamp ratingdate scoredate asofdate date lastprocessingdate lastupdated datum",
+    "year": "ratingyear year fiscalyear",
+    "month": "ratingmonth month",
+}  # fmt: skip
+
+
+def read_companies(source: Source, options: ReadOptions | None = None) -> pd.DataFrame:
+    """One row a company: `symbol, name, sector, industry, aliases, exchange`, missing where the table is silent."""
+    table = Columns.read(source, _COMPANY, options)
+    table.require(*_COMPANY)
+    return _descriptions(table).groupby("symbol", sort=False, as_index=False).last()
+
+
+def read_fundamentals(source: Source, options: ReadOptions | None = None) -> pd.DataFrame:
+    """One row a report, by symbol and time: `symbol, period_end, timestamp` (of publication) and the amounts.
+
+    What the table lacks is worked out from the rest where the accounts allow, and is otherwise missing.
+    """
+    table = Columns.read(source, _REPORT, options)
+    table.require("total_assets", "revenue")
+    table.require("period_end", "year")
+    if "period_end" in table.cells:
+        ends = table.days("period_end")
+    else:
+        ends = _months(table, 3 * _whole(table, "quarter").fillna(4)) + pd.offsets.MonthEnd(0)
+    dates = pd.DataFrame({"symbol": table.text("symbol"), "period_end": ends, "timestamp": table.days("timestamp")})
+    reports = dates.join(_completed(table.numbers(list(_AMOUNTS)))).dropna(subset="period_end")
+    reports = reports[(reports.total_assets > 0) | (reports.revenue > 0)]
+    if reports.empty:
+        raise SynthgenError(f"{table.sheet.origin} has no dated report with assets or revenue. Give one that has.")
+    keys = ["symbol", "period_end"]
+    sales = reports.groupby(keys).revenue
+    if (mixed := sales.max() > 2.5 * sales.min().where(sales.min() > 0)).mean() > 0.05:
+        symbol, end = mixed.idxmax()
+        raise SynthgenError(
+            f"{table.sheet.origin} has reports of different lengths for {symbol} ending on {end:%Y-%m-%d}. "
+            "Keep either the quarterly or the yearly ones."
+        )
+    return reports.sort_values([*keys, "timestamp"]).drop_duplicates(keys).reset_index(drop=True)  # as first published
+
+
+def read_esg(source: Source, options: ReadOptions | None = None) -> pd.DataFrame:
+    """One row a rating, by symbol and time: `symbol, timestamp`, the scores, and what it says of the company."""
+    table = Columns.read(source, _RATING, options)
+    scores = [name for name in _SCORES if name != "controversy"]
+    table.require(*reversed(scores))
+    days = table.days("timestamp") if "timestamp" in table.cells else _months(table, _whole(table, "month").fillna(12))
+    ratings = _descriptions(table).assign(timestamp=days).join(table.numbers(list(_SCORES)))
+    ratings = ratings[ratings[scores].notna().any(axis=1)]
+    if ratings.empty:
+        raise SynthgenError(f"{table.sheet.origin} has no score that is a number. Turn letter grades into numbers.")
+    keys = ["symbol", "timestamp"]
+    return ratings.drop_duplicates(keys, keep="last").sort_values(keys, na_position="first").reset_index(drop=True)
+
+
+def respelled(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
+    """The table with the market's own spelling of each symbol. Other companies' rows stay as they are."""
+    table = table.assign(symbol=table.symbol.map(respell(table.symbol, symbols)).fillna(table.symbol).astype("str"))
+    keys = [name for name in ("symbol", "period_end", "timestamp") if name in table][:2]
+    return table.drop_duplicates(keys).sort_values(keys, na_position="first").reset_index(drop=True)
+
+
+class Tables(NamedTuple):
+    companies: pd.DataFrame | None = None
+    fundamentals: pd.DataFrame | None = None
+    esg: pd.DataFrame | None = None
+
+    @classmethod
+    def read(
+        cls, companies: Source | None, fundamentals: Source | None, esg: Source | None, options: ReadOptions | None
+    ) -> "Tables":
+        readers = (read_companies, companies), (read_fundamentals, fundamentals), (read_esg, esg)
+        return cls(*(None if source is None else read(source, options) for read, source in readers))
+
+    def fitted_to(self, history: History, notes: Notes) -> "Tables":
+        """In the market's spelling, and with no row from after its last bar but for a company's only one."""
+        tables = {}
+        for name, table in self._asdict().items():
+            if table is None:
+                continue
+            table = respelled(table, history.symbols)
+            if not table.symbol.isin(history.symbols).any():
+                raise SynthgenError(
+                    f"The --{name} table has none of the market's symbols: it has {some(table.symbol.unique())}, and "
+                    f"the market {some(history.symbols)}. Give a table of these companies, or leave it out."
+                )
+            later = table.select_dtypes("datetime").gt(history.times[-1]).any(axis=1)
+            dropped = later & table.symbol.duplicated()
+            used = table.symbol[later & ~dropped & table.symbol.isin(history.symbols)]
+            notes.count(f"Rows of --{name} from after the last bar, left out", dropped.sum())
+            notes.count(f"Symbols with nothing in --{name} until after the last bar, a look ahead", len(used), *used)
+            tables[name] = table[~dropped].reset_index(drop=True)
+        return Tables(**tables)
+
+
+def _descriptions(table: Columns) -> pd.DataFrame:
+    return pd.DataFrame({role: table.text(role) for role in ("symbol", *_COMPANY)})
+
+
+def _whole(table: Columns, role: str) -> pd.Series:
+    """The number in cells such as Q3, FY2024 or 2,024."""
+    return table.text(role).str.replace(r"\.0+$|\D", "", regex=True).replace("", np.nan).astype(float)
+
+
+def _months(table: Columns, months: pd.Series) -> pd.Series:
+    """The first day of each row's month in its year."""
+    years = _whole(table, "year")
+    count = ((years - 1970) * 12 + months - 1).where(years.between(1800, 2200) & months.between(1, 12))
+    return pd.Series(count.fillna(0).to_numpy(int).astype("M8[M]").astype("M8[us]")).where(count.notna())
+
+
+def _completed(amounts: pd.DataFrame) -> pd.DataFrame:
+    given = amounts.replace(0, np.nan)  # vendors write 0 for what a company does not report
+    cost = given.cost_of_revenue.abs().fillna(given.revenue - given.gross_profit)
+    shares = given.shares_outstanding.fillna(given.net_income / given.earnings_per_share)
+    return given.assign(
+        cost_of_revenue=cost,
+        gross_profit=given.revenue - cost,
+        total_liabilities=given.total_liabilities.fillna(given.total_assets - given.total_equity),
+        total_equity=given.total_equity.fillna(given.total_assets - given.total_liabilities),
+        shares_outstanding=shares.where(shares > 0),
+        earnings_per_share=given.earnings_per_share.fillna(given.net_income / shares),
+    )
