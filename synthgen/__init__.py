@@ -9,9 +9,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from synthgen.api.backtesting import run_backtest, run_experiment
     from synthgen.api.fitting import fit
     from synthgen.api.functions import evaluate, load
     from synthgen.api.model import Model
+    from synthgen.api.querying import query
     from synthgen.dataset.reader import Dataset
     from synthgen.dataset.verify import verify
     from synthgen.errors import SynthgenError
@@ -28,6 +30,9 @@ __all__ = [
     "evaluate",
     "fit",
     "load",
+    "query",
+    "run_backtest",
+    "run_experiment",
     "verify",
 ]
 _MODULES = {  # each loads on first use, which keeps the command line quick to start
@@ -40,6 +45,9 @@ _MODULES = {  # each loads on first use, which keeps the command line quick to s
     "evaluate": "api.functions",
     "fit": "api.fitting",
     "load": "api.functions",
+    "query": "api.querying",
+    "run_backtest": "api.backtesting",
+    "run_experiment": "api.backtesting",
     "verify": "dataset.verify",
 }
 

@@ -56,7 +56,9 @@ def evaluate(
     with audited("evaluate", synthetic.folder if isinstance(synthetic, Dataset) else describe(synthetic)):
         if isinstance(synthetic, str | Path):
             synthetic = Dataset.open(synthetic, key)
-        result = evaluation.evaluate(as_history(real, options), synthetic)
+        result = evaluation.evaluate(
+            as_history(real, options), synthetic, fundamentals=fundamentals, esg=esg, options=options
+        )
     if report is not None:
         result.write_report(Path(report))
     scores = result.scores.copy()

@@ -5,7 +5,6 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import typer
@@ -24,6 +23,9 @@ AUDITED = {  # the argument that names what each command works on
     "evaluate": "folder",
     "export": "folder",
     "stream": "source",
+    "backtest": "inputs",
+    "experiment": "inputs",
+    "query": "folder",
 }
 
 
@@ -43,8 +45,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMANDS:
-    if not find_spec(f"{__name__}.{name}"):
-        continue
     command = getattr(import_module(f"{__name__}.{name}"), name)
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)
@@ -52,9 +52,9 @@ for name in COMMANDS:
         app.command()(with_groups(command, partial(_audit, name)))
 
 
-def main() -> None:
+def main(app: typer.Typer = app, prog_name: str = "synthgen") -> None:
     try:
-        app(prog_name="synthgen")
+        app(prog_name=prog_name)
     except (SynthgenError, OSError) as error:
         sys.exit(f"synthgen: {error}")
     except MemoryError:

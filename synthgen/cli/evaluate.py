@@ -1,12 +1,16 @@
 """synthgen evaluate"""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from synthgen.cli import drawing, keys, reading
+
+MOST_TRADED = 1000  # scenarios
 
 
 def evaluate(
@@ -18,6 +22,9 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
     fundamentals: Annotated[Path | None, typer.Option(metavar="FILE", help="Real reports to compare with.")] = None,
     esg: Annotated[Path | None, typer.Option(metavar="FILE", help="Real ESG scores to compare with.")] = None,
+    strategy: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also compare this strategy on both. Repeatable.")
+    ] = None,
     *,
     key: keys.Key,
     options: reading.Options,
@@ -29,9 +36,17 @@ def evaluate(
 
     dataset = Dataset.open(folder, key)
     history = read_history(real, options)
-    result = evaluation.evaluate(history, dataset)
-    path = result.write_report(report or dataset.report_path("report.html"))
+    result = evaluation.evaluate(history, dataset, fundamentals=fundamentals, esg=esg, options=options)
+    traded = None
+    if strategy:
+        from synthgen.api.backtesting import run_backtest
+
+        with redirect_stdout(sys.stderr):  # a strategy may print
+            traded = run_backtest(dataset, strategy, real=history, scenarios=min(dataset.scenarios, MOST_TRADED))
+    path = result.write_report(report or dataset.report_path("report.html"), traded.section() if traded else None)
     if as_json:
-        typer.echo(json.dumps(result.to_dict() | {"report": str(path)}, indent=1))
+        more = {"backtest": traded.to_dict()} if traded else {}
+        typer.echo(json.dumps(result.to_dict() | more | {"report": str(path)}, indent=1))
     else:
-        typer.echo("\n".join([str(result), "", *(f"Note: {note}" for note in result.notes), f"Report: {path}"]))
+        notes = [f"Note: {note}" for note in result.notes]
+        typer.echo("\n".join([str(result), *([f"\n{traded}"] if traded else []), "", *notes, f"Report: {path}"]))

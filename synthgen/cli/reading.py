@@ -23,6 +23,7 @@ def read_options(
     encoding: Annotated[str | None, _option(metavar="NAME", help="Of text files, if not UTF-8.")] = None,
     column: Annotated[list[str] | None, _option(metavar="ROLE=NAME", help="As in close=PX_LAST. Repeatable.")] = None,
     splits: Annotated[bool, _option(help="Detect splits where there is no adjusted close.")] = True,
+    wide: Annotated[bool, _option("--wide", help="Every column holds one symbol's closes.")] = False,
 ) -> ReadOptions:
     columns = {}
     for pair in column or ():
@@ -30,8 +31,10 @@ def read_options(
         if not name:
             raise SynthgenError(f"--column {pair} names no column. Write ROLE=NAME, as in --column close=PX_LAST.")
         columns[role] = name
-    return ReadOptions(day_first, decimal, timezone, calendar, encoding or ReadOptions.encoding, columns, splits)
+    return ReadOptions(day_first, decimal, timezone, calendar, encoding or ReadOptions.encoding, columns, splits, wide)
 
 
-Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs: CSV, Parquet, Excel.")]
+Inputs = Annotated[
+    list[str], typer.Argument(metavar="INPUT...", help="CSV, Parquet or Excel: files, folders, globs, s3://.")
+]
 Options = Annotated[ReadOptions, Group(read_options)]

@@ -1,5 +1,6 @@
 """The compact layout: each price is a whole number of ticks, beside the size of that bar's tick."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -7,6 +8,12 @@ import pyarrow as pa
 
 PRICES = ("open", "high", "low", "close")
 LAYOUTS = ("plain", "compact")
+
+
+def stored_names(columns: Sequence[str], layout: str) -> list[str]:
+    if layout == "plain":
+        return list(columns)
+    return [*(f"{name}_ticks" if name in PRICES else name for name in columns), "tick"]
 
 
 def with_prices(tile: pa.RecordBatch) -> pa.RecordBatch:
@@ -18,8 +25,9 @@ def with_prices(tile: pa.RecordBatch) -> pa.RecordBatch:
     sizes, which = np.unique(ticks[starts], return_inverse=True)
     fractions = np.array([Decimal(f"{size:.12g}").as_integer_ratio() for size in sizes], np.float64)
     numerator, denominator = fractions[which].T.repeat(np.diff(starts, append=len(ticks)), axis=1)
-    for name in PRICES:
-        place = tile.schema.get_field_index(f"{name}_ticks")
+    for place, stored in enumerate(tile.schema.names):
+        if (name := stored.removesuffix("_ticks")) not in PRICES:
+            continue
         prices = tile[place].to_numpy() * numerator / denominator
         tile = tile.set_column(place, pa.field(name, pa.float64(), nullable=False), pa.array(prices))
     return tile.drop_columns(["tick"])

@@ -96,7 +96,7 @@ def export(
     """Fill `out` with a folder for each scenario, and return their number. `out` appears only once it is whole."""
     if layout not in FORMATS:
         raise SynthgenError(f"There is no format named {layout!r}. Choose from {', '.join(FORMATS)}.")
-    intraday = interval.intraday if interval else dataset.manifest["intraday"]
+    intraday = interval.intraday if interval else dataset.calendar.intraday
     if layout == "zipline" and (intraday or (interval and interval.microseconds != DAY)):
         raise SynthgenError("The zipline format holds daily bars. Use --interval 1D.")
     chosen = [number for _, block in by_block(scenarios, dataset.plan.block, dataset.scenarios) for number in block]

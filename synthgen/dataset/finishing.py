@@ -14,6 +14,7 @@ from synthgen.energy.ledger import account
 from synthgen.engines import Engine
 from synthgen.engines.threads import ThreadEngine
 from synthgen.errors import SynthgenError
+from synthgen.knowledge.mirror import dataset_graph
 from synthgen.security.keys import Signer
 from synthgen.storage import Folder, json_bytes, writing_to
 
@@ -40,7 +41,7 @@ def finish(receipts: Receipts, earlier: dict[str, Any] | None, engine: Engine, s
         "scenarios": plan.scenarios,
         "bars": plan.bars,
         "model_kind": job.model.kind,
-        "intraday": job.model.calendar.intraday,
+        "calendar": job.model.calendar.to_dict(),
         "index_digest": digest,
         "cpu_types": energy["cpu_types"],
         "versions": {name: version(name) for name in ("synthgen", "numba", "numpy", "pyarrow")},
@@ -51,10 +52,6 @@ def finish(receipts: Receipts, earlier: dict[str, Any] | None, engine: Engine, s
 
 
 def _write_graphs(job: Job, folder: Folder) -> dict[str, Checksum]:
-    try:  # TEMP
-        from synthgen.knowledge.mirror import dataset_graph
-    except ModuleNotFoundError:
-        dataset_graph = lambda *_: b""
     files = {
         GRAPH: json_bytes(job.model.graph.to_dict()),
         KNOWLEDGE: dataset_graph(job.model, job.identity(discreet=False), list(job.tables)),

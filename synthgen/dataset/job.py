@@ -18,6 +18,7 @@ from synthgen.errors import SynthgenError
 from synthgen.models.fitted import FittedModel
 from synthgen.sampling import layout as tiling
 from synthgen.sampling.controls import Controls
+from synthgen.sampling.devices import check_device
 from synthgen.sampling.tables import Table, Tile
 from synthgen.security.keys import DataKey
 
@@ -62,6 +63,7 @@ class Job:
             raise SynthgenError(f"Cannot use {seed} as a seed. Give a whole number from 0 to 2**63 - 1.")
         if layout not in LAYOUTS:
             raise SynthgenError(f"There is no layout named {layout!r}. Choose one of {', '.join(LAYOUTS)}.")
+        check_device(device, neural=model.kind != "hawkes")
         model.check(plan.bars, controls)
         job = cls(
             model, plan, int(seed), controls, device, tuple(indicators), layout, DataKey.load(key) if key else None

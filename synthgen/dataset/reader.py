@@ -11,15 +11,18 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synthgen.dataset.compact import with_prices
+from synthgen.dataset.compact import stored_names, with_prices
 from synthgen.dataset.index import Index
 from synthgen.dataset.manifest import GRAPH, MANIFEST, SEALED, damaged, read_manifest
 from synthgen.dataset.plan import BARS, Plan
 from synthgen.dataset.tiles import by_block, select, to_table
 from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
+from synthgen.market.calendar import Calendar
 from synthgen.security.keys import DataKey
 from synthgen.storage import Folder
+
+KEYS = ("scenario", "symbol", "timestamp")
 
 
 class Dataset:
@@ -52,6 +55,10 @@ class Dataset:
     @property
     def symbols(self) -> tuple[str, ...]:
         return self.graph.symbols
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar.from_dict(self.manifest["calendar"])
 
     @cached_property
     def graph(self) -> InfluenceGraph:
@@ -96,13 +103,19 @@ class Dataset:
         """The first `bars` bars of these scenarios, ordered by scenario, symbol and time."""
         return to_table(self.batches(scenarios, bars))
 
-    def batches(self, scenarios: Sequence[int] | None = None, bars: int | None = None) -> Iterator[pa.RecordBatch]:
-        """The same rows in bounded memory, as the tiles that the model drew. Opens only the shards that hold them."""
+    def batches(
+        self, scenarios: Sequence[int] | None = None, bars: int | None = None, columns: Sequence[str] | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """The same rows in bounded memory, as the tiles that the model drew. Opens only the shards that hold them.
+
+        `columns` chooses among those that follow scenario, symbol and timestamp.
+        """
         blocks = by_block(self._chosen(scenarios), self.plan.block, self.scenarios)
         if bars is not None and bars < 1:
             raise SynthgenError(f"Cannot read {bars:,} bars. Ask for at least 1.")
         self._needed_key()
-        return self._tiles(blocks, min(bars or self.bars, self.bars))
+        names = None if columns is None else stored_names([*KEYS, *columns], self.manifest["layout"])
+        return self._tiles(blocks, min(bars or self.bars, self.bars), names)
 
     def check(self, shard: int, table: str = BARS) -> None:
         name = self.plan.path(shard, table)
@@ -128,11 +141,13 @@ class Dataset:
         decryption = key.parquet_decryption() if key else None
         return pq.ParquetFile(self.folder.open(self.plan.path(shard, table)), decryption_properties=decryption)
 
-    def _tiles(self, blocks: Iterator[tuple[int, list[int]]], bars: int) -> Iterator[pa.RecordBatch]:
+    def _tiles(
+        self, blocks: Iterator[tuple[int, list[int]]], bars: int, columns: list[str] | None
+    ) -> Iterator[pa.RecordBatch]:
         for block, scenarios in blocks:
             for bar in range(0, bars, self.plan.chunk_bars):
                 shard, rows = self.plan.locate(block, bar)
-                yield with_prices(select(self._shard(shard).read(rows), scenarios, bars - bar))
+                yield with_prices(select(self._shard(shard).read(rows, columns), scenarios, bars - bar))
 
     def _shard(self, number: int) -> "_Shard":
         """The last shard stays open, so that reading scenario after scenario checks and decodes it once."""
@@ -149,11 +164,11 @@ class _Shard:
         self.number, self._file = number, file
         sizes = (file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
         self._starts = list(accumulate(sizes, initial=0))
-        self._decoded: tuple[int, pa.Table] = (-1, None)
+        self._decoded: tuple[object, pa.Table] = (None, None)
 
-    def read(self, rows: range) -> pa.RecordBatch:
-        wanted, (group, table) = bisect(self._starts, rows.start) - 1, self._decoded
-        if group != wanted:
-            table = self._file.read_row_group(wanted).combine_chunks()
-            self._decoded = wanted, table
-        return table.slice(rows.start - self._starts[wanted], len(rows)).to_batches()[0]
+    def read(self, rows: range, columns: list[str] | None) -> pa.RecordBatch:
+        group, (held, table) = bisect(self._starts, rows.start) - 1, self._decoded
+        if held != (group, columns):
+            table = self._file.read_row_group(group, columns).combine_chunks()
+            self._decoded = (group, columns), table
+        return table.slice(rows.start - self._starts[group], len(rows)).to_batches()[0]

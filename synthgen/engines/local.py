@@ -5,21 +5,16 @@ A fork is unsafe once torch has started its threads, and multiprocessing's spawn
 
 import os
 import pickle
-import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Generic
-
-from threadpoolctl import threadpool_limits
 
 from synthgen.engines import Result, usable_cores
+from synthgen.engines.pool import ONE_THREAD, Pool
 from synthgen.engines.worker import Reply, send
 from synthgen.errors import SynthgenError
-
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class LocalEngine:
@@ -43,15 +38,10 @@ class ArrayEngine(LocalEngine):
     """The cores of one task in a job array, which shares a dataset's work with the others through its folder."""
 
 
-class _Pool(Generic[Result]):
-    """Workers take the next task when they are free, so one that starts late or runs slowly holds nobody up."""
-
+class _Pool(Pool[Result]):
     def __init__(self, function: Callable[[int], Iterator[Result]], tasks: int) -> None:
-        self._function, self._pickled, self._tasks = function, pickle.dumps(function), tasks
-        self._untaken, self._taking = iter(range(tasks)), threading.Lock()
-        self._begun = threading.Event()
-        self._replies: queue.SimpleQueue[tuple[Reply, Any]] = queue.SimpleQueue()
-        self._finished = 0
+        super().__init__(function, tasks)
+        self._pickled = pickle.dumps(function)
         self._workers: list[tuple[subprocess.Popen[bytes], threading.Thread]] = []
 
     def add_worker(self) -> None:
@@ -66,37 +56,12 @@ class _Pool(Generic[Result]):
         thread.start()
         self._workers.append((process, thread))
 
-    def results(self) -> Generator[Result, None, None]:
-        self._begun.set()
-        with threadpool_limits(1):
-            for task in iter(self._take, None):
-                for result in self._function(task):
-                    yield result
-                    while not self._replies.empty():
-                        yield from self._receive()
-                self._finished += 1
-        while self._finished < self._tasks:
-            yield from self._receive()
-
     def stop(self) -> None:
         for process, _ in self._workers:
             process.kill()
-        self._begun.set()
+        self.begun.set()
         for _, thread in self._workers:
             thread.join()
-
-    def _take(self) -> int | None:
-        with self._taking:
-            return next(self._untaken, None)
-
-    def _receive(self) -> Iterator[Result]:
-        kind, value = self._replies.get()
-        if kind is Reply.FAILED:
-            raise value
-        if kind is Reply.RESULT:
-            yield value
-        else:
-            self._finished += 1
 
     def _feed(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin and process.stdout
@@ -104,16 +69,16 @@ class _Pool(Generic[Result]):
             try:
                 send(process.stdin, self._pickled)
                 pickle.load(process.stdout)  # it has loaded the function
-                self._begun.wait()
-                for task in iter(self._take, None):
+                self.begun.wait()
+                for task in iter(self.take, None):
                     send(process.stdin, task)
                     kind = Reply.RESULT
                     while kind is Reply.RESULT:
                         kind, value = pickle.load(process.stdout)
-                        self._replies.put((kind, value))
+                        self.replies.put((kind, value))
             except Exception:
                 process.kill()
-                self._replies.put((Reply.FAILED, _death(process.wait())))
+                self.replies.put((Reply.FAILED, _death(process.wait())))
 
 
 def _death(status: int) -> SynthgenError:

@@ -61,7 +61,7 @@ def test_backtrader_trades_on_it(dataset, tmp_path):
                 self.buy(size=10)
 
     export(dataset, tmp_path, "backtrader", [1], 200)
-    frame = backtrader.TimeFrame.Minutes if dataset.manifest["intraday"] else backtrader.TimeFrame.Days
+    frame = backtrader.TimeFrame.Minutes if dataset.calendar.intraday else backtrader.TimeFrame.Days
     engine = backtrader.Cerebro()
     engine.adddata(backtrader.feeds.GenericCSVData(dataname=str(exported(tmp_path, "S01.csv")), timeframe=frame))
     engine.addstrategy(BuyOnce)
