@@ -20,6 +20,7 @@ from synthgen.sampling.sampler import Sampler, read_clock, slot_count
 
 FIXED_COLUMNS = ("scenario", "symbol", "timestamp", "open", "high", "low", "close")
 EXACT_IN_FLOAT32 = 1 << 24  # the neural kernel holds a position in a table as a float32
+ANY_TIME = np.datetime64("2020-01-01", "us")
 TINY, HUGE = 1e-150, 1e150  # beyond these, the search for a price's tick could overflow and never end
 
 
@@ -29,7 +30,7 @@ def validate(model: Sampler) -> None:
     _names("channels", model.channels)
     _names("columns", (*FIXED_COLUMNS, *model.channels))
     validate_graph(model.graph)
-    _calendar(model.calendar, model.last_time)
+    validate_calendar(model.calendar, model.last_time)
     symbols, channels = len(model.symbols), len(model.channels)
 
     quotes, growth = _Part(model, "quotes", np.float64), _Part(model, "growth", np.floating)
@@ -146,7 +147,7 @@ def _scales(scales: _Part, calendar: Calendar, symbols: int, channels: int) -> N
     scales.has("amounts", symbols, channels, at.KNOTS + 1)
 
 
-def _calendar(calendar: Calendar, last_time: np.datetime64) -> None:
+def validate_calendar(calendar: Calendar, last_time: np.datetime64 = ANY_TIME) -> None:
     """What could be slow or silently wrong is checked by rule, and the rest by drawing the first timestamps."""
     try:
         for zone in filter(lambda zone: zone is not None, (calendar.zone, calendar.clock)):

@@ -20,8 +20,8 @@ from synthgen.errors import SynthgenError
 from synthgen.security.private import open_private
 
 VARIABLE = "SYNTHGEN_AUDIT_LOG"
-# A token, or the password of a URL, that somebody typed where a name belongs.
-SECRETS = re.compile(r"sgt_[\w-]{30,}|(?<=://)[^/\s\"\\]+(?=@)")
+# A token, a data key, a PEM key or the password of a URL, that somebody typed where a name belongs.
+SECRETS = re.compile(r"sgt_[\w-]{30,}|[0-9a-fA-F]{64}|-----BEGIN.*|(?<=://)[^/\s]+(?=@)", re.DOTALL)
 
 _open_actions: set[tuple[int, str, str]] = set()
 
@@ -52,16 +52,20 @@ def audited(action: str, subject: object, **details: Any) -> Iterator[dict[str, 
         raise
     finally:
         _open_actions.discard(entry)
-        line = _line(action, subject, outcome, details | {"seconds": round(time.monotonic() - began, 3)})
-        try:
-            _append(line)
-        except SynthgenError as error:
-            print(f"{error}\n{line}", end="", file=sys.stderr)
+        record_or_print(action, subject, outcome, **details | {"seconds": round(time.monotonic() - began, 3)})
 
 
-def record(action: str, subject: object, outcome: str, **details: Any) -> None:
+def record(action: str, subject: object, outcome: str, /, **details: Any) -> None:
     """One record, or a SynthgenError."""
     _append(_line(action, subject, outcome, details))
+
+
+def record_or_print(action: str, subject: object, outcome: str, /, **details: Any) -> None:
+    """For work that is already done, which a failure of the log must not hide."""
+    try:
+        record(action, subject, outcome, **details)
+    except SynthgenError as error:
+        print(f"{error}\n{_line(action, subject, outcome, details)}", end="", file=sys.stderr)
 
 
 def require_log() -> None:
@@ -76,7 +80,18 @@ def _line(action: str, subject: object, outcome: str, details: dict[str, Any]) -
     now, process = datetime.now(UTC).isoformat(timespec="milliseconds"), psutil.Process()
     what = {"time": now, "action": action, "subject": str(subject), "outcome": outcome}
     who = {"user": process.username(), "host": platform.node(), "pid": process.pid, "cwd": process.cwd()}
-    return SECRETS.sub("[hidden]", json.dumps(what | who | details | what, default=str)) + "\n"
+    return json.dumps(_hidden(what | who | details | what)) + "\n"
+
+
+def _hidden(value: Any) -> Any:
+    match value:
+        case None | int() | float():
+            return value
+        case dict():
+            return {str(name): _hidden(part) for name, part in value.items()}
+        case list() | tuple():
+            return [*map(_hidden, value)]
+    return SECRETS.sub("[hidden]", str(value))
 
 
 def _append(line: str) -> None:

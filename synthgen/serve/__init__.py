@@ -1,0 +1,1 @@
+"""Datasets, and scenarios drawn on demand, over Arrow Flight."""
