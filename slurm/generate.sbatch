@@ -1,0 +1,17 @@
+#!/bin/bash
+# One MPI job:  sbatch [--ntasks 256] slurm/generate.sbatch MODEL --out DIR --scenarios N --bars T ...
+#SBATCH --job-name=synthgen
+#SBATCH --requeue
+#SBATCH --signal=B:USR1@30
+#SBATCH --open-mode=append
+set -euo pipefail
+
+# Slurm runs a copy of this script, and knows where the original is.
+script=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)
+# shellcheck source=slurm/job.sh
+source "${script%/*.sbatch*}/job.sh"
+
+# Without --ntasks, a rank for each CPU. Slurm lists them as in 64(x3),32.
+cpus=$(sed 's/(x/*/g; s/)//g; s/,/+/g' <<<"$SLURM_JOB_CPUS_PER_NODE")
+carry_on srun --mpi="$SYNTHGEN_PMI" --ntasks="${SLURM_NTASKS:-$(((cpus) / ${SLURM_CPUS_PER_TASK:-1}))}" \
+    --kill-on-bad-exit --export=ALL "${SYNTHGEN[@]}" generate "$@" --engine mpi

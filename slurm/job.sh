@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# What the sbatch scripts share: the site's settings, and carry_on.
+
+# shellcheck source=slurm/site.sh
+source "$(dirname "${BASH_SOURCE[0]}")/site.sh"
+
+# One task of an array has the whole array's number as its SLURM_JOB_ID.
+this_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+
+# carry_on COMMAND...: run a command that resumes. Requeue the job if the time limit (USR1) or pre-emption cuts the
+# command short; return the command's status otherwise.
+carry_on() {
+    local status=0
+    trap requeue USR1
+    "$@" &
+    wait $! || status=$?
+    trap '' USR1
+    if ((status)) && scontrol show job "$this_job" | grep -Eq '(^| )PreemptTime=[0-9]'; then
+        requeue
+    fi
+    return "$status"
+}
+
+requeue() {
+    trap '' USR1
+    if ((${SLURM_RESTART_COUNT:-0} >= SYNTHGEN_MAX_REQUEUES)); then
+        echo "synthgen: Job $this_job has used its $SYNTHGEN_MAX_REQUEUES requeues. Submit it again to carry on." >&2
+        exit 1
+    fi
+    echo "synthgen: Job $this_job is out of time or pre-empted. Requeueing it to carry on." >&2
+    scontrol requeue "$this_job" || exit
+    wait # Slurm now stops the command
+    exit 1
+}
