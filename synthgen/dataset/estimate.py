@@ -1,16 +1,28 @@
-"""What a job would cost, from a timed sample of the job itself."""
+"""What a job would take, from a timed sample of the job itself on its own engine."""
 
+import heapq
+import math
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
-from synthgen.dataset.encoding import encode, row_groups
+from numba.core.event import install_timer
+
 from synthgen.dataset.job import Job
-from synthgen.dataset.plan import ceil_div
+from synthgen.dataset.plan import Plan, ceil_div
+from synthgen.dataset.shards import measure
+from synthgen.dataset.sizing import bytes_per_row, scenarios_for
+from synthgen.energy.hardware import node_name
+from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
 
-SAMPLE_SECONDS = 3.0
+__all__ = ["Estimate", "estimate", "scenarios_for"]
+SAMPLE_SECONDS = 2.0
+IDLE_LANE = 0.5  # a block that is not full is drawn whole: what a missing scenario costs, beside a real one
 
 
 @dataclass(frozen=True)
@@ -21,44 +33,99 @@ class Estimate:
     seconds: float
     kwh: float
     energy_source: str
+    workers: int
+    nodes: int
+    tasks: int
+    task_seconds: float  # one task runs on one worker, however many there are
+    start_up_seconds: float
+
+    def nodes_within(self, seconds: float) -> int | None:
+        """How many nodes like these would finish in that time. None if no number would."""
+        rounds = (seconds - self.start_up_seconds) // self.task_seconds
+        return math.ceil(ceil_div(self.tasks, int(rounds)) * self.nodes / self.workers) if rounds >= 1 else None
 
 
-class _Sample(NamedTuple):
-    rows: int
-    bytes: int
-    seconds: float
-
-
-@dataclass(frozen=True)
-class _Sampler:
-    job: Job
-
-    def __call__(self, task: int) -> Iterator[_Sample]:
-        self.job.warm_up()
-        started = time.perf_counter()
-        for group in row_groups(self.job.task_tiles(task)):
-            size = encode(self.job.model.schema, [group]).bytes
-            yield _Sample(len(group), size, time.perf_counter() - started)
-            started = time.perf_counter()
+class _Trial(NamedTuple):
+    node: str
+    process: int
+    ready: float  # Unix time
+    pace: float  # seconds a row
+    kilowatts: float
+    source: str
 
 
 def estimate(job: Job, engine: Engine, start_up_seconds: float = 0.0) -> Estimate:
-    """Run the job on its engine for a few seconds, keeping nothing, and extend the rest at the rate seen."""
-    started, plan, samples = time.perf_counter(), job.plan, []
-    with engine(_Sampler(job), plan.tasks) as results:
-        from synthgen.energy.meter import Meter  # loads while the engine's workers start
+    """Run every worker for a few seconds, keeping nothing, and extend that to the whole plan."""
+    plan, began, compiling = job.plan, time.time(), list[float]()
+    with install_timer("numba:compile", compiling.append), Ledger(None, "estimate"):
+        job.warm_up()
+    loading = time.time() - began - sum(compiling)  # the real run will find the kernel compiled
 
-        with Meter("estimate") as meter:
-            job.warm_up()
-            deadline = time.perf_counter() + SAMPLE_SECONDS
-            for sample in results:
-                samples.append(sample)
-                if time.perf_counter() > deadline:
-                    break
-    spent = start_up_seconds + time.perf_counter() - started
-    rows, size, busy = map(sum, zip(*samples, strict=True))
-    rounds = ceil_div(plan.tasks, engine.workers)  # in the last round some workers may be idle
-    seconds = spent + (plan.rows - rows) * (busy / rows) * (rounds / plan.tasks)
-    reading = meter.reading
-    kwh = reading.kwh * seconds / reading.metered_seconds if reading.metered_seconds else 0.0
-    return Estimate(plan.rows, plan.shards, round(plan.rows * size / rows), seconds, kwh, reading.source)
+    began, count = time.time(), min(engine.workers, plan.tasks)
+    with engine(partial(_try, job, count), count) as results:
+        trials, ended = list(results), time.time()
+    stopping = time.time() - ended
+
+    # A worker elsewhere has its own clock, and one that got no trial was not yet ready when the last began.
+    first = {(each.node, each.process): each.ready for each in sorted(trials, key=lambda each: -each.ready)}
+    ready = [min(max(at - began, loading), max(ended - began, loading)) for at in first.values()]
+    ready += [max(loading, max(each.ready for each in trials) - began)] * (count - len(ready))
+    pace, nodes = 1 / fmean(1 / each.pace for each in trials), len({each.node for each in trials})
+    task_seconds, last_seconds = (pace * _work(plan, task) for task in (0, plan.tasks - 1))
+    running = _makespan(ready, plan.tasks, task_seconds, last_seconds) + stopping
+    return Estimate(
+        rows=plan.rows,
+        shards=plan.shards,
+        bytes=round(plan.rows * bytes_per_row(job)),
+        seconds=start_up_seconds + running,
+        kwh=fmean(each.kilowatts for each in trials) * nodes * running / 3600,
+        energy_source="measured" if all(each.source == "measured" for each in trials) else "estimated",
+        workers=engine.workers,
+        nodes=nodes,
+        tasks=plan.tasks,
+        task_seconds=task_seconds,
+        start_up_seconds=start_up_seconds + max(ready) + stopping,
+    )
+
+
+def _try(job: Job, trials: int, number: int) -> Iterator[_Trial]:
+    """It stops by itself: some engines pass on nothing until a task ends."""
+    plan, groups = job.plan, list[tuple[float, float]]()
+    job.warm_up()
+    ready = time.time()
+    with Ledger(None, "estimate", job.device) as ledger:
+        began = last = time.perf_counter()
+        for work in _row_groups(job, range(number, plan.tasks, trials)):
+            groups.append((work, time.perf_counter() - last))
+            last = time.perf_counter()
+            if last > began + SAMPLE_SECONDS and len(groups) > 1:
+                break
+    # The first group also pays for fresh memory and for what is worked out once.
+    steady = groups[1:] if len(groups) > 3 else groups
+    pace = sum(seconds for _, seconds in steady) / sum(work for work, _ in steady)
+    ready += max(groups[0][1] - groups[0][0] * pace, 0)
+    energy = ledger.summary()
+    yield _Trial(node_name(), os.getpid(), ready, pace, energy["kwh"] * 3600 / energy["seconds"], energy["source"])
+
+
+def _row_groups(job: Job, tasks: range) -> Iterator[float]:
+    plan = job.plan
+    for task in tasks:
+        weight = _work(plan, task) / (len(plan.scenarios_of(task)) * plan.bars * plan.symbols)
+        yield from (rows * weight for rows, _ in measure(job, task))
+
+
+def _work(plan: Plan, task: int) -> float:
+    """In rows of a full block."""
+    scenarios = len(plan.scenarios_of(task))
+    return (scenarios + IDLE_LANE * (-scenarios % plan.block)) * plan.bars * plan.symbols
+
+
+def _makespan(ready: list[float], tasks: int, seconds: float, last_seconds: float) -> float:
+    """Each worker takes the next task when it is free. Only the last rounds are played out."""
+    rounds = max(tasks // len(ready) - math.ceil((max(ready) - min(ready)) / seconds) - 1, 0)
+    free, end = sorted(at + rounds * seconds for at in ready), 0.0
+    for task in range(rounds * len(ready), tasks):
+        heapq.heapreplace(free, done := free[0] + (seconds if task < tasks - 1 else last_seconds))
+        end = max(end, done)
+    return end

@@ -115,7 +115,7 @@ class Sampler:
         self.check(bars, controls)
         dynamics = self._correlated(controls.correlation)
         count, fields = len(self.symbols), CHANNEL + len(self.channels)
-        drift, jolts, chunk = self._drift(controls), controls.jolts(self.graph), chunk_bars(count)
+        drift, jolts, chunk = self.drift(controls), controls.jolts(self.graph), chunk_bars(count)
 
         @lru_cache(8)
         def stretch(start: int, stop: int, shocked: bool) -> tuple[np.ndarray, Clock, Stress]:
@@ -169,7 +169,7 @@ class Sampler:
         """Centuries of monthly bars are enough."""
         return min(WARM_UP, int(100 * self.calendar.bars_per_year))
 
-    def _drift(self, controls: Controls) -> np.ndarray:
+    def drift(self, controls: Controls) -> np.ndarray:
         mean, variance, moving = self.growth
         if controls.drift is not None:
             mean = np.log1p(controls.drift) / self.calendar.bars_per_year - variance * controls.volatility**2 / 2
