@@ -26,10 +26,10 @@ def fit(
     strategy: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Also calibrate on how this strategy fares. Repeatable.")
     ] = None,
-    companies: Annotated[Path | None, _table("Names, sectors and industries. Peers are favoured as edges.")] = None,
-    fundamentals: Annotated[Path | None, _table("Real reports, so that scenarios get their own.")] = None,
-    esg: Annotated[Path | None, _table("Real ESG scores, so that scenarios get their own.")] = None,
-    news: Annotated[Path | None, _table("Dated headlines, so that scenarios get a table of sentiment.")] = None,
+    companies: Annotated[str | None, _table("Names, sectors and industries. Peers are favoured as edges.")] = None,
+    fundamentals: Annotated[str | None, _table("Real reports, so that scenarios get their own.")] = None,
+    esg: Annotated[str | None, _table("Real ESG scores, so that scenarios get their own.")] = None,
+    news: Annotated[str | None, _table("Dated headlines, so that scenarios get a table of sentiment.")] = None,
     select: Annotated[
         str | None,
         typer.Option(metavar="SPARQL", help="Fit only the symbols that this query gives.", rich_help_panel="Knowledge"),

@@ -15,12 +15,13 @@ from synthgen.evaluation.scenarios import DatasetSource
 from synthgen.knowledge import measures
 from synthgen.knowledge.measures import ASPECTS, Measures, Statistic
 from synthgen.knowledge.reasoning import Knowledge
-from synthgen.knowledge.series import Levels
+from synthgen.knowledge.series import Levels, without_zones
 from synthgen.knowledge.sources import Tables, respelled
 from synthgen.market.history import History
 
-SCENARIOS, MOST_YEARS = 16, 30
-TITLES = {"fundamentals": "fundamentals", "esg": "ESG"}
+SCENARIOS, MOST_YEARS, NEWS_YEARS = 16, 30, 5
+YEAR = np.timedelta64(365, "D")
+TITLES = {"fundamentals": "fundamentals", "esg": "ESG", "sentiment": "sentiment"}
 _KEPT = """SELECT ?table ?aspect ?name ?value ?error WHERE {
     ?s sg:ofTable ?table ; sg:aspect ?aspect ; rdfs:label ?name ; sg:value ?value ; sg:standardError ?error
 } ORDER BY ?s"""
@@ -70,20 +71,20 @@ def compare_tables(real: History, synthetic: Dataset | pd.DataFrame, given: Tabl
     sectors = pd.Series(dict(knowledge.rows("SELECT ?t ?g WHERE { ?s sg:ticker ?t ; sg:inSector ?g }")), dtype="str")
     missing = knowledge.rows("SELECT ?table ?t WHERE { ?s sg:ticker ?t ; sg:missingFrom ?table }")
     tables = {name: table[table.symbol.isin(synthetic.symbols)] for name, table in tables.items()}
-    statistics = measures.real_statistics(tables.get("fundamentals"), tables.get("esg"), Levels.prices(real), sectors)
+    if strange := [name for name, table in tables.items() if table.empty]:
+        raise SynthgenError(f"The --{strange[0]} table has none of the dataset's symbols. Give one of its companies.")
+    statistics = measures.real_statistics(tables, Levels.prices(real), sectors)
     statistics += [Statistic(*row[:3], *map(float, row[3:])) for row in knowledge.rows(_KEPT) if row[0] not in tables]
 
     prices, comparisons = _prices(synthetic), []
     for name in names:
-        rows = _rows(synthetic, name, len(prices), prices[0].times[-1])
+        until = min(
+            prices[0].times[-1], prices[0].times[0] + YEAR * (NEWS_YEARS if name == "sentiment" else MOST_YEARS)
+        )
+        rows = _rows(synthetic, name, len(prices), until)
         lacking = [symbol for table, symbol in missing if table == name]
         rows = rows[rows.symbol.isin(tables[name].symbol) if name in tables else ~rows.symbol.isin(lacking)]
-        by_scenario = [
-            measures.measure_reports(measures.report_features(one, prices[number]))
-            if name == "fundamentals"
-            else measures.measure_ratings(measures.rating_features(one, prices[number], sectors))
-            for number, one in rows.groupby("scenario")
-        ]
+        by_scenario = [measures.measure(name, one, prices[number], sectors) for number, one in rows.groupby("scenario")]
         comparisons.append(TableComparison.of(name, [one for one in statistics if one.table == name], by_scenario))
     return comparisons
 
@@ -98,7 +99,7 @@ def _prices(dataset: Dataset) -> list[Levels]:
         last = np.r_[days[1:] != days[:-1], True]
         times.append(days[last])
         closes.append(close[..., last])
-        if days[-1] - times[0][0] > np.timedelta64(365 * MOST_YEARS, "D"):
+        if days[-1] - times[0][0] > MOST_YEARS * YEAR:
             break
     return [Levels.of_closes(dataset.symbols, np.concatenate(times), one.T) for one in np.concatenate(closes, axis=2)]
 
@@ -106,8 +107,7 @@ def _prices(dataset: Dataset) -> list[Levels]:
 def _rows(dataset: Dataset, name: str, scenarios: int, until: np.datetime64) -> pd.DataFrame:
     parts = []
     for part in dataset.table_parts(name, range(scenarios)):
-        rows = part.to_pandas().astype({"symbol": "str"})
-        rows = rows.assign(**{column: rows[column].dt.tz_localize(None) for column in rows.select_dtypes("datetimetz")})
+        rows = without_zones(part.to_pandas().astype({"symbol": "str"}))
         parts.append(rows[rows.timestamp.dt.normalize() <= until])
         if len(parts[-1]) < len(rows) and dataset.plan.parts > 1:
             break

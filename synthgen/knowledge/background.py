@@ -17,7 +17,7 @@ from synthgen.knowledge.parameters import ACCOUNTS, FACTS, RATINGS, pack
 from synthgen.knowledge.query import ask
 from synthgen.knowledge.reasoning import Knowledge
 from synthgen.knowledge.relations import allowed_pairs, fit_relations, own_series
-from synthgen.knowledge.series import Levels
+from synthgen.knowledge.series import Levels, without_zones
 from synthgen.knowledge.shapes import violations
 from synthgen.knowledge.sources import Tables
 from synthgen.market.history import History
@@ -58,6 +58,7 @@ class Background:
     ) -> dict[str, bytes]:
         """The graph, and the means to draw each table that was given."""
         _, reports, ratings = self.tables
+        tone = None if tone is None else without_zones(tone)
         prices, facts, files = Levels.prices(self.history), self._facts(), {}
         relations = fit_relations(own_series(self.history, reports, ratings, tone), allowed_pairs(self.knowledge))
         for table, symbols in self._missing.items():
@@ -67,7 +68,7 @@ class Background:
         if ratings is not None:
             files[RATINGS] = pack(fit_ratings(ratings, self._stocks, self.sectors, relations, notes))
         facts.add_relations(relations)
-        facts.add_statistics(real_statistics(reports, ratings, prices, self.sectors))
+        facts.add_statistics(real_statistics(self.tables._asdict() | {"sentiment": tone}, prices, self.sectors))
         if events is not None:
             facts.add_events(events)
         files[FACTS] = facts.turtle()

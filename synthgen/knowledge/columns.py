@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ import pyarrow as pa
 from synthgen.errors import SynthgenError
 from synthgen.market.files.headers import Header
 from synthgen.market.files.numbers import decimal_mark, is_text, to_numbers
+from synthgen.market.files.places import File
 from synthgen.market.files.sheets import Sheet, frame_sheet, load_sheets
 from synthgen.market.files.stamps import to_stamps
 from synthgen.market.files.vocabulary import meaning_of, plain
@@ -40,14 +40,17 @@ class Columns:
     @classmethod
     def read(cls, source: Source, words: Vocabulary, options: ReadOptions | None) -> "Columns":
         options = options or ReadOptions()
-        sheet = max(_sheets(source, words, options), key=lambda sheet: len(_roles(sheet.header.names, words)))
-        cells = {role: sheet.columns[column] for role, column in _roles(sheet.header.names, words).items()}
+        roles_of = partial(_roles, words=words)
+        sheets = load_tables(source, options, find=partial(_find_header, words))
+        sheet = max(sheets, key=lambda sheet: len(roles_of(sheet.header.names)))
+        roles = roles_of(sheet.header.names)
+        cells = {role: sheet.columns[column] for role, column in roles.items()}
         whole = cls(sheet, cells, options)
         whole.require("symbol")
         if len(cells["symbol"]) > MOST_ROWS:
             raise SynthgenError(f"{sheet.origin} has over {MOST_ROWS:,} rows. Keep the companies and years you need.")
         symbols = whole.text("symbol")
-        kept = symbols.notna() & ~symbols.isin(sheet.header.names)  # joined files repeat their header
+        kept = symbols.notna() & (symbols != sheet.header.names[roles["symbol"]])  # joined files repeat their header
         if not kept.any():
             raise SynthgenError(f"{sheet.origin} has no row with a symbol. Give a table with a row for each company.")
         return cls(sheet, {role: column.filter(kept.to_numpy()) for role, column in cells.items()}, options)
@@ -96,17 +99,17 @@ class Columns:
             raise SynthgenError(f"{self.sheet.origin}: {error}") from None
 
 
-def _sheets(source: Source, words: Vocabulary, options: ReadOptions) -> list[Sheet]:
+def load_tables(source: Source, options: ReadOptions, **how: Any) -> list[Sheet]:
+    """The tables in one file or frame. `how` tells `load_sheets` where the header is."""
     if isinstance(source, pd.DataFrame):
         return [frame_sheet(source)]
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise SynthgenError(f"{source} is not a file. Give one CSV, Parquet or Excel file.")
-    if path.stat().st_size > MOST_BYTES:
+    if not isinstance(source, str | os.PathLike) or (size := (file := File.at(source)).size) is None:
+        raise SynthgenError(f"{source!s:.200} is not a file. Give one CSV, Parquet or Excel file.")
+    if size > MOST_BYTES:
         raise SynthgenError(f"{source} is larger than 1 GiB. Keep the companies and years you need.")
-    if sheets := load_sheets(path, options.encoding, Notes(), partial(_find_header, words)):
+    if sheets := load_sheets(file, options.encoding, Notes(), **how):
         return sheets
-    raise SynthgenError(f"{source} is empty. Give a table with a row for each company.")
+    raise SynthgenError(f"{source} is empty. Give a table with a header and rows.")
 
 
 def _find_header(words: Vocabulary, rows: list[list[str]], width: int) -> tuple[Header, int]:

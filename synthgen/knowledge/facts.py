@@ -57,6 +57,7 @@ class Facts:
     def add_events(self, events: pd.DataFrame) -> None:
         for number, row in enumerate(events.to_dict("records")):
             values = {name: row[name] for name in ("actor", "action", "object", "sentiment")}
+            values["actionClass"] = row.get("action_class")
             values |= {"about": _symbol(row["symbol"]), DCT.date: row["timestamp"].to_pydatetime()}
             self._new("NewsEvent", number, values)
 

@@ -1,6 +1,6 @@
-"""Statistics of a table of reports or ratings, by which a generated one is held against the real one."""
+"""Statistics of a table of reports, ratings or news, by which a generated one is held against the real one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from synthgen.knowledge.parameters import SCORES
 from synthgen.knowledge.series import Levels, earlier, log_of, log_shares, period_months
 
 DISTRIBUTIONS, PERSISTENCE, LINKS = ASPECTS = "distributions", "persistence", "links to returns"
-GROUPS, FEWEST = 8, 10
+GROUPS, FEWEST, MOST_DAYS = 8, 10, 50_000
 YEAR = pd.Timedelta(days=365)
 Measures = dict[tuple[str, str], float]  # by aspect and name
 
@@ -23,7 +23,7 @@ class Statistic(NamedTuple):
     standard_error: float
 
 
-def report_features(reports: pd.DataFrame, prices: Levels) -> pd.DataFrame:
+def report_features(reports: pd.DataFrame, prices: Levels, sectors: pd.Series) -> pd.DataFrame:
     reports = reports.reindex(columns=reports.columns.union(["revenue", "net_income"]))
     yearly, price = 12 / period_months(reports), prices.at(reports.symbol, reports.period_end)
     value = np.exp(price + log_shares(reports))
@@ -80,27 +80,59 @@ def measure_ratings(features: pd.DataFrame) -> Measures:
     return measures
 
 
-def real_statistics(
-    reports: pd.DataFrame | None, ratings: pd.DataFrame | None, prices: Levels, sectors: pd.Series
-) -> list[Statistic]:
+def news_features(news: pd.DataFrame, prices: Levels, sectors: pd.Series) -> pd.DataFrame:
+    """A row for each symbol and day with news, or a sample of them."""
+    days = news.assign(day=news.timestamp.dt.normalize(), tone=news.tone * news["count"])
+    days = days.groupby(["symbol", "day"], as_index=False)[["count", "tone"]].sum()
+    now = pd.DataFrame({"log stories in a day": np.log(days["count"]), "tone": days.tone / days["count"]})
+    now["log days since the last story"] = np.log(days.groupby("symbol").day.diff().dt.days)
+    days = days.join(now.groupby(days.symbol).shift().add_prefix("earlier ")).drop(columns="tone").join(now)
+    days = days.sample(min(len(days), MOST_DAYS), random_state=0)
+    before, on, after = (prices.at(days.symbol, days.day + pd.Timedelta(days=shift)) for shift in (-1, 0, 5))
+    return days.assign(move=on - before, later=after - on)
+
+
+def measure_news(features: pd.DataFrame) -> Measures:
+    names = [name for name in features if f"earlier {name}" in features]
+    return {
+        **_quantiles(features[["tone"]], (0.1, 0.5, 0.9)),
+        **{(DISTRIBUTIONS, f"{name}, mean"): features[name].mean() for name in names},
+        **{
+            (PERSISTENCE, f"{name} and the last"): _alike(features[name], features[f"earlier {name}"]) for name in names
+        },
+        (LINKS, "tone and the day's return"): _alike(features.tone, features.move),
+        (LINKS, "tone and the next five days' return"): _alike(features.tone, features.later),
+        (LINKS, "stories and the size of the day's return"): _alike(features["count"], features.move.abs()),
+    }
+
+
+TABLES = {
+    "fundamentals": (report_features, measure_reports),
+    "esg": (rating_features, measure_ratings),
+    "sentiment": (news_features, measure_news),
+}
+
+
+def measure(name: str, table: pd.DataFrame, prices: Levels, sectors: pd.Series) -> Measures:
+    features, statistics = TABLES[name]
+    return statistics(features(table, prices, sectors))
+
+
+def real_statistics(tables: Mapping[str, pd.DataFrame | None], prices: Levels, sectors: pd.Series) -> list[Statistic]:
     """Of the companies that have prices."""
     found = []
-    if reports is not None:
-        features = report_features(reports[reports.symbol.isin(prices.symbols)], prices)
-        found += _with_errors("fundamentals", features, measure_reports)
-    if ratings is not None:
-        features = rating_features(ratings[ratings.symbol.isin(prices.symbols)], prices, sectors)
-        found += _with_errors("esg", features, measure_ratings)
+    for name, (features, statistics) in TABLES.items():
+        if (table := tables.get(name)) is not None and len(table := table[table.symbol.isin(prices.symbols)]):
+            found += _with_errors(name, features(table, prices, sectors), statistics)
     return found
 
 
-def _with_errors(table: str, features: pd.DataFrame, measure: Callable[[pd.DataFrame], Measures]) -> list[Statistic]:
+def _with_errors(table: str, features: pd.DataFrame, statistics: Callable[[pd.DataFrame], Measures]) -> list[Statistic]:
     """By the jackknife, leaving out a group of companies at a time."""
     group = pd.factorize(features.symbol)[0] % GROUPS
-    errors = (
-        pd.DataFrame([measure(features[group != left]) for left in range(GROUPS)]).std(ddof=0) * (GROUPS - 1) ** 0.5
-    )
-    found = (Statistic(table, *key, float(value), float(errors[key])) for key, value in measure(features).items())
+    trials = pd.DataFrame([statistics(features[group != left]) for left in range(GROUPS)])
+    errors = (trials.std(ddof=0) * (GROUPS - 1) ** 0.5).to_dict()
+    found = (Statistic(table, *key, float(x), errors.get(key, np.nan)) for key, x in statistics(features).items())
     return [one for one in found if np.isfinite(one.value + one.standard_error)]
 
 

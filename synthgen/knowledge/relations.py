@@ -53,7 +53,7 @@ def own_series(
         start = ratings.groupby("symbol").timestamp.shift()
         series["EsgScore"] = ratings[["symbol"]].assign(start=start, end=ratings.timestamp, change=level.diff())
     if news is not None and len(news):
-        tone = news.groupby([news.timestamp.dt.tz_localize(None).dt.normalize(), "symbol"], observed=True).tone.mean()
+        tone = news.groupby([news.timestamp.dt.normalize(), "symbol"], observed=True).tone.mean()
         tone = tone.unstack().rolling(SMOOTHING).mean()
         series["Sentiment"] = Levels(list(tone), tone.index.to_numpy("M8[us]"), tone.to_numpy())
     return series

@@ -37,6 +37,13 @@ class Levels:
         return np.where(known, self.values[bar, column], np.nan)
 
 
+def without_zones(table: pd.DataFrame) -> pd.DataFrame:
+    """Stamps in UTC, as a history's are, and the ends of periods as the dates that they are."""
+    zoned = table.select_dtypes("datetimetz")
+    drop = {name: zoned[name].dt.tz_localize if name == "period_end" else zoned[name].dt.tz_convert for name in zoned}
+    return table.assign(**{name: convert(None) for name, convert in drop.items()})
+
+
 def period_months(reports: pd.DataFrame) -> int:
     """3, 6 or 12, and 12 if no company reports twice."""
     days = reports.groupby("symbol").period_end.diff().dt.days.median()
