@@ -63,8 +63,7 @@ def run_backtest(
     scenarios. A list in `parameters` tries each of its values, and `search` tries the built-in grids.
     """
     strategies, notes = choose(strategy, parameters, search), list[str]()
-    warm_up = max(warm_up, *(x.warm_up for x in strategies))
-    bench, drawn = Bench(tuple(strategies), Trading(cost_bps, slippage, delay), warm_up), _open(source, key)
+    trading, drawn = Trading(cost_bps, slippage, delay), _open(source, key)
     if not isinstance(drawn, FittedModel) and (seed or controls not in (None, Controls())):
         raise SynthgenError(
             "A seed and stress apply only to scenarios drawn from a model. Give one, or leave them out."
@@ -80,15 +79,18 @@ def run_backtest(
     given = {"fundamentals": fundamentals, "esg": esg, "news": news, "companies": companies}
     tables, market = {name: table for name, table in given.items() if table is not None}, None
     if real is not None:
-        from synthgen.backtest.real import real_market
+        from synthgen.backtest.real import Beside
 
-        market = real_market(as_history(real, options), drawn.symbols if drawn else (), tables, options, notes)
+        beside, reads_text = Beside(**tables, options=options), any(x.reads_text for x in strategies)
+        market = beside.market(as_history(real, options), drawn.symbols if drawn else (), reads_text, notes)
     elif tables:
         raise SynthgenError(f"--{next(iter(tables))} goes with real bars. For scenarios, give it to fit.")
     chosen = Scenarios.of(drawn, scenarios, bars) if isinstance(drawn, Dataset) else None
     if isinstance(drawn, FittedModel):
         length = bars if bars is not None else BARS if market is None else len(market)
         chosen = Scenarios.of(Job.of(drawn, SCENARIOS if scenarios is None else scenarios, length, seed, controls))
+    lengths = [len(market)] if market else []
+    bench = Bench.of(strategies, trading, warm_up, min(lengths + ([chosen.bars] if chosen else [])))
     return study(bench, market, chosen, _engine(engine, workers), progress or _silent, notes)
 
 

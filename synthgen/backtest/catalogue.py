@@ -12,12 +12,15 @@ from typing import Any, NamedTuple
 
 from synthgen.backtest import rules
 from synthgen.backtest.forecast import HORIZON, MEMORY, forecast
+from synthgen.backtest.forecasters import as_strategy
 from synthgen.backtest.strategy import Rule, Strategy, describe
 from synthgen.errors import SynthgenError
+from synthgen.news.forecasters import FORECASTERS, Forecaster, open_forecaster
 
 Grid = Mapping[str, Any]  # a parameter's value, or a list of those to try
-Named = str | Rule | Strategy
+Named = str | Rule | Strategy | Forecaster
 MOST_STRATEGIES = 1000
+RANGES = {"share": (0, 1), "shrinkage": (0, 1), "target": (0, 10), "leverage": (0, 100), "tilt": (-10, 10)}
 
 
 class BuiltIn(NamedTuple):
@@ -44,11 +47,10 @@ def choose(named: Named | Sequence[Named], grid: Grid | None = None, search: boo
     found = [_find(x) for x in _listed(named)]
     if not found:
         raise SynthgenError(f"No strategy was named. Choose among {', '.join(BUILT_IN)}, or give FILE.py:FUNCTION.")
-    grid, takes = grid or {}, [{"every", *_defaults(strategy.rule)} for strategy in found]
+    grid, takes = grid or {}, [{"every", *_defaults(x.rule)} if x.every else {*_defaults(x.rule)} for x in found]
     if unknown := sorted(set(grid).difference(*takes)):
-        raise SynthgenError(
-            f"No strategy has a parameter {unknown[0]!r}. Set {', '.join(sorted(set().union(*takes)))}."
-        )
+        known = ", ".join(sorted(set().union(*takes))) or "nothing"
+        raise SynthgenError(f"No strategy has a parameter {unknown[0]!r}. Set what they take: {known}.")
     chosen: dict[str, Strategy] = {}
     for strategy, names in zip(found, takes, strict=True):
         own = dict(BUILT_IN[strategy.family].search) if search and _is_built_in(strategy) else {}
@@ -59,16 +61,21 @@ def choose(named: Named | Sequence[Named], grid: Grid | None = None, search: boo
     return list(chosen.values())
 
 
-def _find(named: Named) -> Strategy:
+def _find(named: Any) -> Strategy:
     if isinstance(named, Strategy):
         return named
+    if hasattr(named, "reads_text"):
+        return as_strategy(named, type(named).__name__)
     if callable(named):
         return Strategy(named, getattr(named, "__name__", type(named).__name__))
     if named in BUILT_IN:
         return Strategy(BUILT_IN[named].rule, named, every=BUILT_IN[named].every, closes_only=named != "esg-tilt")
+    if named in FORECASTERS:
+        return as_strategy(open_forecaster(named), named)
     file, _, function = str(named).rpartition(":")
     if not file:
-        raise SynthgenError(f"There is no strategy {named!r}. Choose {', '.join(BUILT_IN)}, or give FILE.py:FUNCTION.")
+        known = ", ".join([*BUILT_IN, *FORECASTERS])
+        raise SynthgenError(f"There is no strategy {named!r}. Give FILE.py:FUNCTION, or one of {known}.")
     if not Path(file).is_file():
         raise SynthgenError(f"There is no file {file}. Give the strategy as FILE.py:FUNCTION.")
     sys.path.append(str(Path(file).resolve().parent))  # for the modules beside it
@@ -105,12 +112,20 @@ def _variants(strategy: Strategy, grid: Mapping[str, Sequence]) -> list[Strategy
         settled = {"every": strategy.every} | defaults | parameters | setting
         every, lookback = settled["every"], settled.get("lookback")
         _check_bars("every", every, 0)
-        if "lookback" in defaults and _is_built_in(strategy):
-            _check_bars("lookback", lookback, BUILT_IN[strategy.family].shortest)
+        if _is_built_in(strategy):
+            _check_built_in(strategy.family, settled)
         warm_up = max(strategy.warm_up, lookback if isinstance(lookback, int) else 0)
         label = ", ".join(f"{name}={value}" for name, value in setting.items()) or strategy.setting
         variants.append(replace(strategy, parameters=parameters, every=every, warm_up=warm_up, setting=label))
     return variants
+
+
+def _check_built_in(family: str, settled: Mapping[str, Any]) -> None:
+    if "lookback" in settled:
+        _check_bars("lookback", settled["lookback"], BUILT_IN[family].shortest)
+    for name, (low, high) in RANGES.items():
+        if not (isinstance(value := settled.get(name, low), int | float) and low <= value <= high):
+            raise SynthgenError(f"Cannot use {name}={value!r}. Give a number from {low} to {high}.")
 
 
 def _check_bars(name: str, value: Any, least: int) -> None:

@@ -13,6 +13,7 @@ from synthgen.market.history import History
 
 if TYPE_CHECKING:
     from synthgen.backtest.publications import Publications
+    from synthgen.news.forecasters.evidence import Evidence
 
 FIELDS = ("open", "high", "low", "close", "volume")
 LONGEST_REST = 5  # bars without a close, after which a symbol no longer counts as live
@@ -26,6 +27,7 @@ class Market:
     fields: Mapping[str, np.ndarray]  # (bars, symbols), NaN where a symbol has no bar; "close" at least
     bars_per_year: float
     tables: Mapping[str, "Publications"] = field(default_factory=dict)
+    evidence: "Evidence | None" = None  # real headlines, for the forecasters that read them
 
     @classmethod
     def of(cls, history: History) -> "Market":
@@ -36,7 +38,8 @@ class Market:
         return len(self.times)
 
     def __getitem__(self, bars: slice) -> "Market":
-        return replace(self, times=self.times[bars], fields={name: x[bars] for name, x in self.fields.items()})
+        fields, evidence = {name: x[bars] for name, x in self.fields.items()}, self.evidence and self.evidence[bars]
+        return replace(self, times=self.times[bars], fields=fields, evidence=evidence)
 
     @cached_property
     def series(self) -> dict[str, np.ndarray]:

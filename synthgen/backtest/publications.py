@@ -18,19 +18,20 @@ class Publications:
     def of(cls, name: str, rows: pd.DataFrame, symbols: Sequence[str], zone: str | None) -> "Publications":
         """A row is known just after its `timestamp`. A date alone may mean that evening, so it counts as the next day.
 
-        Rows of other symbols are left out, and so are undated ones, which may have been written at any time.
+        Sentiment alone is stamped with the bar by whose close it is known. Rows of other symbols are left out, and so
+        are undated ones, which may have been written at any time.
         """
         if missing := [column for column in ("symbol", "timestamp") if column not in rows]:
             raise SynthgenError(f"The {name} table has no {missing[0]} column. Add one.")
-        places = pd.Index(symbols).get_indexer(pd.Index(rows["symbol"]).astype(str))
+        places = pd.Index(list(symbols)).get_indexer(pd.Index(rows["symbol"]).astype(str))
         stamps = pd.DatetimeIndex(rows["timestamp"]).as_unit("us")
         if stamps.tz and not zone:
             raise SynthgenError(
                 f"The {name} table has a time zone and the bars have none. Name theirs with --timezone."
             )
-        wall = stamps.tz_localize(None)
-        known = stamps + pd.Timedelta(1, "us")
-        known = known.where(wall != wall.normalize(), stamps + pd.Timedelta(days=1))
+        known, wall = stamps, stamps.tz_localize(None)
+        if name != "sentiment":
+            known = (stamps + pd.Timedelta(1, "us")).where(wall != wall.normalize(), stamps + pd.Timedelta(days=1))
         if zone:
             if not stamps.tz:  # an hour that the clocks repeat is taken as its later turn
                 known = known.tz_localize(zone, ambiguous=np.zeros(len(known), bool), nonexistent="shift_forward")

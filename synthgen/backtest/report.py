@@ -60,12 +60,13 @@ def _equity(axes: Axes, result: Backtest, strategy: int) -> None:
 def _histogram(axes: Axes, result: Backtest, strategy: int, metric: str) -> None:
     assert result.synthetic
     at = slice(None), strategy, list(METRICS).index(metric)
-    axes.hist(result.synthetic.metrics[at], 30, color=SYNTHETIC, alpha=0.6)
+    axes.hist(result.synthetic.metrics[at], min(len(result.synthetic.metrics) // 8 + 8, 40), color=SYNTHETIC, alpha=0.6)
     stretches = result.real.stretches.metrics[at] if result.real else ()
     for value in stretches:
         axes.axvline(value, ymax=1 if len(stretches) == 1 else 0.15, color=REAL)
     if METRICS[metric][1].endswith("%"):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set(ylabel="scenarios")
 

@@ -14,6 +14,7 @@ from synthgen.backtest.runner import Bench, Outcomes
 
 if TYPE_CHECKING:
     import pandas as pd
+    from markupsafe import Markup
 
 SHARPE = list(METRICS).index("sharpe")
 BANDS = {"p05": 0.05, "median": 0.5, "p95": 0.95}
@@ -113,6 +114,12 @@ class Backtest:
         from synthgen.backtest.report import write_report
 
         return write_report(self, Path(path))
+
+    def section(self) -> "Markup":
+        """The same as a section for the realism report."""
+        from synthgen.backtest.report import section
+
+        return section(self)
 
     @property
     def findings(self) -> list[str]:

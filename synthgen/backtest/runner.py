@@ -35,6 +35,13 @@ class Bench:
     trading: Trading
     warm_up: int  # the bars before the first decision
 
+    @classmethod
+    def of(cls, strategies: list[Strategy], trading: Trading, warm_up: int, bars: int) -> "Bench":
+        """Forecasters train on the warm-up, which for them is half the bars unless it is given."""
+        if not warm_up and any(strategy.forecaster for strategy in strategies):
+            warm_up = bars // 2
+        return cls(tuple(strategies), trading, max(warm_up, *(strategy.warm_up for strategy in strategies)))
+
     @property
     def closes_only(self) -> bool:
         return not self.trading.slippage and all(strategy.closes_only for strategy in self.strategies)

@@ -11,7 +11,7 @@ returns one for each symbol, a mapping or Series by symbol, or None to leave the
 import pickle
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,8 @@ class Strategy:
     warm_up: int = 0  # bars that it needs before its first decision
     closes_only: bool = False  # whether the other fields, and the tables, may be left unread
     setting: str = ""  # what tells it from the rest of its family
+    forecaster: Callable[[Market, int], np.ndarray] | None = None  # trains up to a bar, and gives the forecasts series
+    reads_text: bool = False  # whether that needs the headlines themselves
 
     @property
     def name(self) -> str:
@@ -41,17 +43,19 @@ class Strategy:
 
     def decide(self, market: Market, start: int) -> tuple[np.ndarray, np.ndarray]:
         """The bars from `start` at whose close it sets weights, and those weights, (decisions, symbols)."""
-        rule = pickle.loads(self._frozen)  # a new copy, so that nothing it remembers passes from one run to another
+        fresh = _thawed(self._frozen)  # so that nothing it remembers passes from one run to another
+        if fresh.forecaster:
+            market = replace(market, fields={**market.fields, "forecasts": fresh.forecaster(market, start)})
         bars = range(start, len(market) - 1, self.every or len(market))
         weights, decided = np.zeros((len(bars), len(market.symbols))), np.zeros(len(bars), bool)
         for number, past in enumerate(reveal(market, bars)):
             try:
-                answer = rule(past, **self.parameters)
+                answer = fresh.rule(past, **fresh.parameters)
             except SynthgenError:
                 raise
             except Exception as error:
                 where = market.times[bars[number]].astype("M8[s]")
-                raise SynthgenError(f"{self.name} failed at {where}: {describe(error, rule)}. Mend it.") from error
+                raise SynthgenError(f"{self.name} failed at {where}: {describe(error, self.rule)}. Mend it.") from error
             if answer is not None:
                 weights[number], decided[number] = self._in_order(answer, past), True
         chosen, weights = np.array(bars, np.int64)[decided], weights[decided]
@@ -63,17 +67,14 @@ class Strategy:
             )
         return chosen, np.where(np.isfinite(weights), weights, 0)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """The rule travels by value, so a worker needs neither the user's file nor their notebook."""
-        return self.__dict__ | {"rule": None, "_frozen": self._frozen}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, rule=pickle.loads(state["_frozen"]))
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Functions travel by value, so a worker needs neither the user's file nor their notebook."""
+        return _thawed, (self._frozen,)
 
     @cached_property
     def _frozen(self) -> bytes:
         try:
-            return cloudpickle.dumps(self.rule)
+            return cloudpickle.dumps([getattr(self, part.name) for part in fields(self)])
         except (TypeError, pickle.PicklingError) as error:
             raise SynthgenError(
                 f"{self.name} cannot be copied for each run ({error}). Open files and connections inside the function."
@@ -94,6 +95,10 @@ class Strategy:
                 f"{self.name} returned a {type(answer).__name__} that is not {len(past.symbols):,} numbers. Return a "
                 "weight for each of past.symbols, or a mapping from symbol to weight."
             ) from None
+
+
+def _thawed(frozen: bytes) -> Strategy:
+    return Strategy(*pickle.loads(frozen))
 
 
 def describe(error: BaseException, rule: Rule | None = None) -> str:

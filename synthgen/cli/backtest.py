@@ -13,8 +13,8 @@ from synthgen.cli.display import progress_bars
 from synthgen.errors import SynthgenError
 
 STRATEGIES = (
-    "buy-and-hold, momentum, reversal, forecast, volatility-target, markowitz, minimum-variance, esg-tilt, or "
-    "FILE.py:FUNCTION. Repeatable."
+    "buy-and-hold, momentum, reversal, forecast, volatility-target, markowitz, minimum-variance, esg-tilt, a news "
+    "forecaster such as sentiment-var, or FILE.py:FUNCTION. Repeatable."
 )
 CostBps = Annotated[float, typer.Option(metavar="BPS", help="Commission and half the spread, on the value traded.")]
 

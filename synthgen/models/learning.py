@@ -1,6 +1,6 @@
 """The stages that fit the neural market: likelihood, shocks, an adversary if asked for, and calibration."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -17,6 +17,7 @@ from synthgen.models.quantiles import centred
 from synthgen.models.replay import Replay
 from synthgen.models.shocks import fit_shocks, sample
 from synthgen.models.standard import Bars, fit_scales
+from synthgen.models.statistics import Statistic
 from synthgen.models.step import computing_on, one_thread, to_numpy
 from synthgen.sampling.parameters import MARKET_SHARE, Network, Process, Scales
 from synthgen.sampling.sampler import Growth
@@ -33,6 +34,7 @@ def learn(
     progress: Callable[[str, int, int], None],
     adversarial: bool,
     device: str = "cpu",
+    further: Sequence[Statistic] = (),
 ) -> tuple[NeuralDynamics, Growth]:
     with (
         ThreadPoolExecutor(min(torch.get_num_threads(), MOST_THREADS)) as pool,
@@ -52,7 +54,7 @@ def learn(
             dynamics = NeuralDynamics(
                 dynamics.process._replace(network=to_numpy(network)), to_numpy(replay.run(network)[1])
             )
-        dynamics = calibrate(dynamics, history, bars, pool, effort, partial(progress, "calibration"))
+        dynamics = calibrate(dynamics, history, bars, pool, effort, partial(progress, "calibration"), further)
         ordinary, moving = centred(dynamics.process.ordinary, sample(dynamics.process.ordinary, share, rng))
         opening, _ = centred(dynamics.process.opening, sample(dynamics.process.opening, share, rng))
         dynamics = dynamics._replace(process=dynamics.process._replace(ordinary=ordinary, opening=opening))

@@ -1,6 +1,6 @@
 """Fits a model of any kind to a history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from synthgen.models.fitted import KINDS, FittedModel
 from synthgen.models.hawkes import fit_hawkes_model
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars, take_symbols
+from synthgen.models.statistics import Statistic
 from synthgen.sampling.devices import check_device
 from synthgen.sampling.sampler import Dynamics
 
@@ -31,13 +32,17 @@ def fit_model(
     effort: float = 1.0,
     progress: Progress | None = None,
     device: str = "cpu",
+    further: Sequence[Statistic] = (),
 ) -> FittedModel:
     """`graph` replaces the one learned from history, and `effort` scales training and calibration.
 
     The network trains on `device`. The graph, the shocks and calibration are always the CPU's work.
+    Calibration matches the `further` statistics too.
     """
     if kind not in KINDS:
         raise SynthgenError(f"There is no model named {kind!r}. Choose one of {', '.join(KINDS)}.")
+    if further and kind == "hawkes":
+        raise SynthgenError("The hawkes model is not calibrated, so it cannot match strategies. Use --model gnn-lstm.")
     check_device(device, neural=kind != "hawkes")
     progress = progress or (lambda *_: None)
     history = usable(history, graph)
@@ -52,7 +57,7 @@ def fit_model(
     else:
         from synthgen.models.learning import learn  # torch takes seconds to import
 
-        dynamics, growth = learn(history, bars, graph, seed, effort, progress, adversarial=kind == "gan", device=device)
+        dynamics, growth = learn(history, bars, graph, seed, effort, progress, kind == "gan", device, further)
     channels, last = tuple(history.channels), history.times[-1]
     return FittedModel(history.calendar, graph, channels, last, quotes, growth, dynamics, kind, history.notes)
 

@@ -94,7 +94,7 @@ def test_a_report_never_overwrites_data(tmp_path):
 
 
 def test_the_command_prints_json_writes_the_report_and_needs_no_torch(daily_bars, daily_model, tmp_path):
-    folder = daily_model.write(tmp_path / "dataset", 20, 300, 1, workers=1).folder
+    folder = daily_model.write(tmp_path / "dataset", 20, 300, 1, workers=1).folder.local
     files = [tmp_path / f"{symbol}.csv" for symbol in daily_bars.symbol.unique()]
     for file in files:
         daily_bars[daily_bars.symbol == file.stem].to_csv(file, index=False)
@@ -117,7 +117,7 @@ def test_a_dataset_is_sampled_and_its_stress_is_named(daily_bars, daily_model, t
     dataset = daily_model.write(
         tmp_path / "dataset", 20 * BLOCK, 50, 1, Controls(volatility=2), workers=1, shard_rows=BLOCK * 4 * 50
     )
-    sorted((dataset.folder / "bars").iterdir())[1].unlink()  # a shard that the sample has no need of
+    sorted((dataset.folder.local / "bars").iterdir())[1].unlink()  # a shard that the sample has no need of
     evaluation = evaluate(read_history(daily_bars), dataset)
     assert len(evaluation.sample.synthetic) == 32
     assert evaluation.notes[0].endswith("differ from history in: volatility.")
