@@ -8,9 +8,11 @@
 #SBATCH --open-mode=append
 set -euo pipefail
 
-# Slurm runs a copy of this script, and knows where the original is.
-script=$(squeue --noheader --jobs="${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID" --format=%o)
+# Slurm runs a copy of this script, and knows how the original was called.
+called=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=//p')
+original=$(cd "$SLURM_SUBMIT_DIR" && realpath "${called%%.sbatch*}.sbatch")
 # shellcheck source=slurm/job.sh
-source "${script%/*.sbatch*}/job.sh"
+source "${original%/*}/job.sh"
 
-carry_on "${SYNTHGEN[@]}" generate --workers "$SLURM_CPUS_ON_NODE" "$@" --engine array
+carry_on srun --mpi=none --ntasks=1 --cpus-per-task="$SLURM_CPUS_ON_NODE" --export=ALL \
+    "${SYNTHGEN[@]}" generate --workers "$SLURM_CPUS_ON_NODE" "$@" --engine array

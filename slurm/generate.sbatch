@@ -6,10 +6,11 @@
 #SBATCH --open-mode=append
 set -euo pipefail
 
-# Slurm runs a copy of this script, and knows where the original is.
-script=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)
+# Slurm runs a copy of this script, and knows how the original was called.
+called=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=//p')
+original=$(cd "$SLURM_SUBMIT_DIR" && realpath "${called%%.sbatch*}.sbatch")
 # shellcheck source=slurm/job.sh
-source "${script%/*.sbatch*}/job.sh"
+source "${original%/*}/job.sh"
 
 # Without --ntasks, a rank for each CPU. Slurm lists them as in 64(x3),32.
 cpus=$(sed 's/(x/*/g; s/)//g; s/,/+/g' <<<"$SLURM_JOB_CPUS_PER_NODE")

@@ -12,10 +12,11 @@ this_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRA
 carry_on() {
     local status=0
     trap requeue USR1
+    trap : TERM # it comes from scancel and from pre-emption alike, and ends the wait
     "$@" &
     wait $! || status=$?
     trap '' USR1
-    if ((status)) && scontrol show job "$this_job" | grep -Eq '(^| )PreemptTime=[0-9]'; then
+    if ((status)) && scontrol show job "$this_job" | grep -Eq ' (PreemptTime=[0-9]|Reason=TimeLimit)'; then
         requeue
     fi
     return "$status"

@@ -9,7 +9,7 @@
 # module load python mpich java
 # source /shared/synthgen/.venv/bin/activate
 
-# The command that runs synthgen. For an image: SYNTHGEN=(apptainer run --bind /scratch /shared/synthgen.sif)
+# The command that runs synthgen. For an image: SYNTHGEN=(apptainer exec --bind /scratch /shared/synthgen.sif synthgen)
 # shellcheck disable=SC2034
 SYNTHGEN=(synthgen)
 

@@ -1,4 +1,4 @@
-"""A real Slurm cluster on loopback: two nodes of two CPUs, and a partition whose jobs pre-empt the default one's."""
+"""A real Slurm cluster on loopback: two nodes of two CPUs, and a partition, urgent, whose jobs pre-empt the others'."""
 
 import getpass
 import os
@@ -44,6 +44,7 @@ NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=DEFAULT Nodes=n1,n2 State=UP
 PartitionName=main Default=YES
 PartitionName=graceful GraceTime=600 PreemptMode=CANCEL
+PartitionName=abrupt PreemptMode=CANCEL
 PartitionName=urgent PriorityTier=2
 """
 
