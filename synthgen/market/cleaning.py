@@ -20,6 +20,7 @@ from synthgen.market.zones import to_wall
 
 CRASH = 1.4  # a jump of this factor that is not a split is worth a note
 ROLLS = "Futures with no adjusted close; any gaps at their rolls are kept and learned as moves"
+HALVED = "Symbols that halve within a bar, kept as real; a split inside a week or month needs an adjusted close"
 _FUTURE = re.compile(r"(=F|\d!|[A-Z]c\d\d?| Comdty)$")  # CL=F, CL1!, CLc1 and CL1 Comdty
 
 
@@ -107,12 +108,16 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
     shares = [symbol for symbol in as_traded if not (signed[symbol] or symbol in futures)]
     opening_bars = np.flatnonzero(openings)
     peers.watch_sessions(panel, opening_bars)
+    if calendar.period:
+        halved = [bool((close[s] < 0.55 * panel.fields["open"][s]).any()) for s in shares]
+        notes.count_each(HALVED, halved, [panel.symbols[symbol] for symbol in shares])
+    monthly = bool(calendar.period and calendar.period.unit == "month")
     found = in_threads(lambda symbol: splits.find_jumps(panel.series(symbol), openings), shares)
     for symbol, jumps in zip(shares, found, strict=True):
         series = panel.series(symbol)
         for bar, before in jumps:
             with np.errstate(all="ignore"):
-                ratio = splits.split_ratio(series, opening_bars, bar, before, peers.market_move(bar, before))
+                ratio = splits.split_ratio(series, opening_bars, bar, before, peers.market_move(bar, before), monthly)
             day = to_wall(timeline.times[[bar]], calendar.zone).view("datetime64[us]").astype("datetime64[D]")[0]
             move = close[symbol, bar] / close[symbol, before]
             if ratio:

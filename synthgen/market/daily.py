@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from synthgen.errors import SynthgenError
 from synthgen.market.calendar import Calendar
@@ -33,8 +34,8 @@ def align(
     if len(set(styles)) > 1:
         zone = style.zone if len({other.zone for other in styles}) == 1 else None
         style = _Style(zone, None if zone == "UTC" else zone, 0)
-    seen = tally(Tally(days, own.counts) for days, own in zip(dates, tallies, strict=True))
-    spacing = _shared_spacing(tables, list(dates))
+    dated = [Tally(days, own.counts) for days, own in zip(dates, tallies, strict=True)]
+    seen, spacing = tally(dated), _shared_spacing(tables, dated)
     if spacing > 1:
         calendar, merged = _slow_calendar(seen, spacing)
         dates, kept = tuple(merged[np.searchsorted(seen.times, days)] for days in dates), np.unique(merged)
@@ -55,6 +56,9 @@ def align(
 
 
 def _dates(times: np.ndarray, zone: str | None) -> tuple[np.ndarray, _Style]:
+    if zone is None and not (times % DAY).any():
+        return times // DAY, _Style(None, None, 0)
+
     def usual_share(clock: str | None) -> float:
         time_of_day = to_wall(times, clock) % DAY
         return float(np.mean(time_of_day == commonest(time_of_day)))
@@ -71,11 +75,12 @@ def _dates(times: np.ndarray, zone: str | None) -> tuple[np.ndarray, _Style]:
     return days + eve, _Style(zone, clock, time)
 
 
-def _shared_spacing(tables: list[Bars], dates: list[np.ndarray]) -> int:
+def _shared_spacing(tables: list[Bars], dates: list[Tally]) -> int:
     """Days from bar to bar, with a month as 30."""
     spacings: dict[int, str] = {}
-    for bars, days in sorted(zip(tables, dates, strict=True), key=lambda pair: -len(pair[1])):
-        gaps = np.diff(np.unique(days))
+    for bars, days in sorted(zip(tables, dates, strict=True), key=lambda pair: -len(pair[1].times)):
+        gaps = np.diff(np.sort(_without_odd_dates(days).times))
+        gaps = gaps[gaps > 0]
         if len(gaps) >= 10 or (len(gaps) > 1 and not spacings):
             usual = int(np.median(gaps))
             if usual <= 1 or np.mean(np.abs(gaps - usual) <= min(usual // 3, 5)) > 0.8:
@@ -89,18 +94,32 @@ def _shared_spacing(tables: list[Bars], dates: list[np.ndarray]) -> int:
     return next(iter(spacings), 1)
 
 
+def _without_odd_dates(days: Tally) -> Tally:
+    """A symbol that lists or ends in mid-period dates its bar unlike the others."""
+    if days.counts.max() < 5:
+        return days
+    odd = days.counts <= 0.2 * pd.Series(days.counts).rolling(41, center=True, min_periods=1).max().to_numpy()
+    return days.where(~odd) if days.counts[odd].sum() < 0.1 * days.counts.sum() else days
+
+
 def _slow_calendar(seen: Tally, spacing: int) -> tuple[Calendar, np.ndarray]:
-    """The calendar, and each date's stand-in: the most used date of its week or month."""
-    days, every_day = seen.times, ((0, 1),) * 7
+    """The calendar, and each date's stand-in: the most used date of its period."""
+    days, usual, every_day = seen.times, _without_odd_dates(seen).times, ((0, 1),) * 7
+    by_end = False  # whether a bar is dated by the end of its period
     if spacing % 30:
-        phase = commonest(days[-100:] % spacing)
+        phase = commonest(usual[-100:] % spacing)
         calendar = Calendar(week=every_day, period=Period("day", spacing, phase))
         groups = days if spacing % 7 else (days + 3 + (weekday_of(days) == 6).any() * (phase != 3)) // 7
     else:
-        months = days.astype("datetime64[D]").astype("datetime64[M]")
-        day = int(np.median(days - months.astype("datetime64[D]").astype(int))) + 1
-        groups, count = months.astype(int), spacing // 30
-        period = Period("month", count, commonest(groups % count), 1 if day <= 3 else 31 if day >= 27 else day)
+        count, months = spacing // 30, _months(usual)
+        day = int(np.median(usual - months.astype("datetime64[D]").astype(int))) + 1
+        anchor, by_end = commonest(months.astype(int) % count), day > 15
+        period = Period("month", count, anchor, 1 if day <= 3 else 31 if day >= 27 else day)
+        groups = (_months(days).astype(int) - anchor + (count - 1) * by_end) // count
         calendar = Calendar(period=period) if (weekday_of(days) < 5).all() else Calendar(week=every_day, period=period)
-    by_use = np.lexsort((-seen.counts, groups))
+    by_use = np.lexsort((-days if by_end else days, -seen.counts, groups))
     return calendar, days[by_use[np.searchsorted(groups[by_use], groups)]]
+
+
+def _months(days: np.ndarray) -> np.ndarray:
+    return days.astype("datetime64[D]").astype("datetime64[M]")

@@ -21,7 +21,8 @@ def align(
     zone, step = _shared_zone(tables), _shared_step(tables, tallies)
     labels = [_on_the_second(own.times, step) for own in tallies]
     for bars, own, label in zip(tables, tallies, labels, strict=True):
-        notes.count("Stamps rounded to the interval", own.counts[label != own.times].sum(), bars.origin)
+        if label is not own.times:
+            notes.count("Stamps rounded to the interval", own.counts[label != own.times].sum(), bars.origin)
     seen = tally(Tally(label, own.counts) for label, own in zip(labels, tallies, strict=True))
     calendar = learn_hours(seen, zone, step)
     if calendar.continuous:
@@ -54,9 +55,9 @@ def _shared_zone(tables: list[Bars]) -> str | None:
 
 
 def _shared_step(tables: list[Bars], tallies: list[Tally]) -> int:
-    steps, regular = [], {}
+    steps, regular, recent = [], {}, max(100_000 // len(tables), 5000)
     for bars, own in zip(tables, tallies, strict=True):
-        if len(gaps := np.diff(own.times[-100_000:])):
+        if len(gaps := np.diff(own.times[-recent:])):
             unit = MINUTE if np.median(gaps) > 50 * SECOND and np.mean(gaps % (30 * SECOND) == 0) < 0.9 else SECOND
             gaps = (gaps + unit // 2) // unit * unit
             weights = np.minimum(own.counts[1:], own.counts[:-1])[-len(gaps) :] * (gaps < DAY)

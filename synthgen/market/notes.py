@@ -26,6 +26,12 @@ class Notes:
         ):
             self.count(what, count, subject)
 
+    def add(self, other: "Notes") -> None:
+        """A count with no subjects is of the whole market, so it is not added up."""
+        for what, subjects in other._subjects.items():
+            self._counts[what] = other._counts[what] + (self._counts[what] if subjects else 0)
+            self.say(what, *subjects)
+
     def lines(self) -> tuple[str, ...]:
         return tuple(
             what + (f": {self._counts[what]:,}" if self._counts[what] else "") + (f" ({some(who)})" if who else "")

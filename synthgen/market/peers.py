@@ -1,5 +1,7 @@
 """All that one symbol's cleaning takes from the others, so that a market can be cleaned a few symbols at a time."""
 
+from copy import copy
+
 import numpy as np
 
 from synthgen.market import feeds
@@ -11,18 +13,31 @@ MOST_MOVERS = 200  # symbols whose median move stands for the market's
 class Peers:
     """It learns from the first panel cleaned with it, and then holds for any other panel of the same market.
 
-    That first panel has the symbols numbered `rows` among all `count`: every one, or at least `Peers.chosen(count)`.
+    That first panel has the symbols numbered `rows` among all `count`. Unless these include all of
+    `Peers.chosen(count)`, it must be `joined` with those that learned from the rest.
     """
 
     def __init__(self, count: int, rows: np.ndarray | None = None) -> None:
         rows = np.arange(count) if rows is None else rows
-        self._movers, self._traders = (np.searchsorted(rows, _sample(count, n)) for n in (MOST_MOVERS, feeds.SAMPLE))
+        self._movers, self._traders = (np.isin(rows, _sample(count, most)) for most in (MOST_MOVERS, feeds.SAMPLE))
         self._sessions: np.ndarray | None = None
-        self._thin_bars: int | None = None
+        self._opens = self._closes = np.empty((0, 0))
+        self._tail: np.ndarray | None = None
+        self._slots = self._thin_bars = 0
 
     @staticmethod
     def chosen(count: int) -> np.ndarray:
         return np.union1d(_sample(count, MOST_MOVERS), _sample(count, feeds.SAMPLE))
+
+    @staticmethod
+    def joined(parts: "list[Peers]") -> "Peers":
+        """From parts that have learned, in the order of their symbols."""
+        whole = copy(parts[0])
+        if whole._sessions is not None:
+            whole._opens = np.concatenate([part._opens for part in parts])
+            whole._closes = np.concatenate([part._closes for part in parts])
+        whole._watch_volume(np.concatenate([part._tail for part in parts]), whole._slots)
+        return whole
 
     def watch_sessions(self, panel: Panel, opening_bars: np.ndarray) -> None:
         """Keeps the prices on both sides of each opening."""
@@ -41,9 +56,13 @@ class Peers:
         return float(np.median(moves)) if len(moves) > 2 else 1.0
 
     def thin_bars(self, volume: np.ndarray, slots: int) -> int:
-        if self._thin_bars is None:
-            self._thin_bars = feeds.thin_end(feeds.tail_of(volume, slots)[self._traders], slots)
+        if self._tail is None:
+            self._watch_volume(feeds.tail_of(volume, slots)[self._traders], slots)
         return self._thin_bars
+
+    def _watch_volume(self, tail: np.ndarray, slots: int) -> None:
+        self._tail, self._slots = tail, slots
+        self._thin_bars = feeds.thin_end(tail, slots) if len(tail) else 0
 
 
 def _sample(count: int, most: int) -> np.ndarray:

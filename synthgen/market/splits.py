@@ -80,7 +80,9 @@ def _jumps(open_: np.ndarray, close: np.ndarray, openings: np.ndarray) -> list[t
     return jumps
 
 
-def split_ratio(series: Series, openings: np.ndarray, bar: int, before: int, market: float) -> float | None:
+def split_ratio(
+    series: Series, openings: np.ndarray, bar: int, before: int, market: float, monthly: bool
+) -> float | None:
     """The split that explains a jump, or None if it is a real move.
 
     `openings` are the bars that begin sessions, and `market` is the other symbols' move as a ratio.
@@ -89,6 +91,8 @@ def split_ratio(series: Series, openings: np.ndarray, bar: int, before: int, mar
     """
     open_, high, low, close, volume = (series[name] for name in (*PRICES, "volume"))
     has_open = open_[bar] > 0 and open_[bar] != close[before]
+    if monthly and not has_open:  # a month from close to close holds real moves of any size
+        return None
     jump = close[before] / (open_[bar] if has_open else close[bar])
     ratio, error = min(_nearest_ratio(jump), _nearest_ratio(jump * market), key=lambda fit: fit[1])
     size = abs(np.log(ratio))

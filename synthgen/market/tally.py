@@ -57,6 +57,10 @@ def tally(parts: Iterable[Tally]) -> Tally:
 
 
 def tally_rows(rows: pa.Table) -> Tally:
+    if len(rows) and rows["symbol"][0] == rows["symbol"][-1]:  # a file for each symbol is mostly in order already
+        times = np.array(rows["time"])
+        if (times[1:] > times[:-1]).all():
+            return Tally(times, np.ones(len(times), np.int64))
     ones = np.ones(min(BATCH_ROWS, len(rows)), np.int64)
     batches = [Tally(batch["time"].to_numpy(), ones[: len(batch)]) for batch in rows.to_batches(BATCH_ROWS)]
     return tally(in_threads(tally, split(batches, pa.cpu_count())))
@@ -89,5 +93,7 @@ def _add_known(
 
 def commonest(values: np.ndarray, weights: np.ndarray | None = None) -> int:
     """The value with most weight; the smallest where several tie."""
+    if values.min() == values.max():
+        return int(values[0])
     distinct, inverse = np.unique(values, return_inverse=True)
     return int(distinct[np.bincount(inverse, weights).argmax()])

@@ -41,7 +41,7 @@ def share_clock(
             "Resample them to one interval, or fit them apart."
         )
     labels, kept, calendar = (intraday if any(fast) else daily).align(tables, tallies, exchange, notes)
-    places = [(own.times, locate(kept, label)) for own, label in zip(tallies, labels, strict=True)]
+    places = in_threads(lambda number: (tallies[number].times, locate(kept, labels[number])), range(len(tables)))
     return Timeline(kept, calendar, places)
 
 

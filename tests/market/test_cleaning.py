@@ -72,8 +72,16 @@ def test_futures_keep_negative_prices_roll_gaps_and_open_interest():
     history = read_history(bars)
     assert np.array_equal(history.close[:, 0], bars.close[:600])
     assert history.low[400, 0] == -40.3
+    assert noted(history, "Futures").endswith("rolls are kept and learned as moves: 1 (S00)")
     assert (history.channels["open_interest"] == [1000, 0]).all()
     assert list(read_history(bars.assign(open_interest=0)).channels) == ["volume"]
+
+
+def test_a_future_known_by_its_name_is_never_split():
+    bars = simulated_bars(1)
+    bars.loc[:299, PRICES] *= 1.5
+    history = read_history(dict.fromkeys(("NG", "NG1!", "NG=F", "NGc1"), bars))
+    assert (history.close[0] == bars.close[0]).tolist() == [False, True, True, True]
 
 
 def test_each_repair_is_made_and_noted():
@@ -173,6 +181,26 @@ def test_weekly_files_align_on_the_week():
     history = read_history([early, late.assign(symbol="X")])
     assert history.present.all()
     assert np.array_equal(history.times, mondays)
+
+
+@pytest.mark.parametrize("dates", ["BQS-JAN", "BQE", "BYS"])
+def test_slow_bars_of_late_listings_join_their_period(dates):
+    times = pd.date_range("1990", periods=24, freq=dates)
+    bars = simulated_bars(10, times=times)
+    listings = 25 * np.arange(1, 10)  # symbol n starts at bar n, in mid-period
+    bars.loc[listings, "timestamp"] += pd.Timedelta(days=-50 if dates == "BQE" else 50)
+    history = read_history(bars[bars.index % 24 >= bars.index // 24])
+    assert np.array_equal(history.times, times)
+    assert history.calendar.period.count == (12 if dates == "BYS" else 3)
+
+
+def test_slow_bars_that_halve_are_kept_and_noted():
+    bars = simulated_bars(1, times=pd.date_range("2001", periods=60, freq="ME"))
+    bars.loc[:29, PRICES] *= 2
+    bars.loc[30, ["open", "high"]] *= 2
+    closes, whole = read_history(bars[["timestamp", "close"]]), read_history(bars)
+    assert closes.close[0] == whole.close[0] == bars.close[0]
+    assert noted(closes, "Large jumps") and noted(whole, "Symbols that halve")
 
 
 def test_intraday_files_align_across_zones_once_those_are_known():

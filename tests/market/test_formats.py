@@ -14,6 +14,9 @@ from hypothesis import strategies as st
 
 from synthgen.errors import SynthgenError
 from synthgen.market import ReadOptions, read_history
+from synthgen.market.files.sheets import load_sheets
+from synthgen.market.notes import Notes
+from synthgen.storage import Folder
 from tests.markets import simulated_bars
 
 NO_HOLIDAYS = ReadOptions(calendar="none")
@@ -148,6 +151,8 @@ def test_epoch_counts_of_any_unit(tmp_path, units):
         ("date;close\n2024-01-02;1,234\n2024-01-03;1,235", "--decimal", {"decimal": ","}, "2024-01-02", 1.234),
         ("date,ticker,a,b\n2024-01-02,X,5,7", "--column close=", {"columns": {"close": "b"}}, "2024-01-02", 7),
         ("date,clôture\n2024-01-02,5", "--encoding", {"encoding": "cp1252"}, "2024-01-02", 5),
+        ("Date,NAV,KO\n2024-01-02,5,7", "--column close=NAV", {"columns": {"close": "NAV"}}, "2024-01-02", 5),
+        ("Date,NAV,KO\n2024-01-02,5,7", "--wide", {"wide": True}, "2024-01-02", 7),
         ("date,close\n2024-01-02 10:00 CST,5", "--timezone", {"timezone": "Asia/Shanghai"}, "2024-01-02", 5),
     ],
 )
@@ -173,6 +178,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, reme
         ("a.csv", "date,close\n2024-01-02,5.5\n2024-01-03,1.2.3", "1.2.3"),
         ("a.csv", "date,close\n2024-01-02,998\n2024-01-03,999\n2024-01-04,1,002", "3 cells"),
         ("a.csv", "date,close\n2024-01-02,0\n2024-01-03,0", "is zero"),
+        ("a.json", '[\n{"date": "2024-01-02", "close": 5}\n]', "is JSON"),
+        ("a.txt", '{"date": "2024-01-02", "close": 5}\n{"date": "2024-01-03", "close": 6}', "is JSON"),
+        ("a.csv", "<!DOCTYPE html>\n<p>Too many requests</p>", "is a web page"),
         ("a.parquet", "not Parquet", "Cannot read"),
         ("a.xlsx", "not a workbook", "Cannot read"),
         ("a.csv.gz", "not compressed", "Cannot read"),
@@ -183,6 +191,27 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, reme
 def test_bad_input_is_refused_with_its_cause(tmp_path, name, text, cause):
     with pytest.raises(SynthgenError, match=cause):
         read_history(write(tmp_path, text, name))
+
+
+@pytest.mark.parametrize("tried", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_is_named(tmp_path, encoding, tried):
+    path = write(tmp_path, "date,close\n2024-01-02,5", encoding=encoding)
+    with pytest.raises(SynthgenError, match=f"--encoding {encoding}"):
+        read_history(path, ReadOptions(encoding=tried))
+    assert read_history(path, ReadOptions(encoding=encoding)).close[0, 0] == 5
+
+
+@pytest.mark.parametrize("header", ["DATE,NAV,AUM,DIFF", "DATE,NAV,Assets,DIFF", "DATE,LAST,BID,DIFF"])
+def test_one_series_beside_figures_that_are_no_prices_needs_no_option(tmp_path, header):
+    history = read_history(write(tmp_path, f"{header}\n2024-01-02,5,7,-0.1", "FUND.csv"))
+    assert (history.symbols, history.close[0, 0]) == (("FUND",), 5)
+
+
+def test_free_text_keeps_its_cells_and_their_order(tmp_path):
+    path = write(tmp_path, 'News; all\nTime,Title\n1,a; b | c \n2\n3,"""d"", e; f"')
+    (sheet,) = load_sheets(path, "utf-8", Notes(), header_words=frozenset({"time", "title"}))
+    assert (sheet.header.names, sheet.columns[1].to_pylist()) == (["Time", "Title"], ["a; b | c ", "", '"d", e; f'])
 
 
 @pytest.mark.parametrize("option", [{"timezone": "Mars"}, {"encoding": "x"}, {"decimal": ";"}, {"columns": {"x": "y"}}])
@@ -235,6 +264,24 @@ def test_globs_and_missing_paths(tmp_path, market):
     assert read_history([str(tmp_path / "[LN]*.csv"), tmp_path / "NA.csv"]).symbols == ("LOW", "NA")
     with pytest.raises(SynthgenError, match="No file matches"):
         read_history(tmp_path / "*.parquet")
+
+
+def test_s3_gives_what_a_disk_gives(tmp_path, market, s3):
+    one_file_each(market[market.symbol == "NA"], tmp_path, "a b/symbol={symbol}/part-{half}.parquet")
+    one_file_each(market[market.symbol == "LOW"], tmp_path, "a b/{symbol}.csv.gz")
+    one_file_each(market[market.symbol == "000001"], tmp_path, "a bc/{symbol}.csv.zip")
+    write(tmp_path, "date,close\n2024-01-02,5", "a b/_temporary/X.csv")
+    for name in Folder.at(tmp_path).files():
+        Folder.at(s3).write(name, (tmp_path / name).read_bytes())
+    wanted = {"": 3, "a b": 2, "a b/LOW.csv.gz": 1, "a*/*.csv.*": 2, "**/*.parquet": 1, "a b/sym*": 1}
+    for part, symbols in wanted.items():
+        there, here = read_history(f"{s3}/{part}"), read_history(tmp_path / part)
+        assert there.symbols == here.symbols
+        assert len(there.symbols) == symbols
+        assert np.array_equal(values(there), values(here))
+    for missing in (f"{s3}/a", f"{s3}/*.csv", f"{s3}x/a.csv"):
+        with pytest.raises(SynthgenError, match="No file matches"):
+            read_history(missing)
 
 
 @pytest.mark.parametrize("save", ["frame", "csv", "parquet", "excel"])

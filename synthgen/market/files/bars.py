@@ -76,7 +76,7 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
             )
     elif "" in owners and not all(map(owners[""].get, (*PRICES, "volume"))):  # a field may go by an unknown name
         used = {column for candidates in owners[""].values() for column in candidates}
-        unknown = [names[c] for c in layout.numeric if names[c] and c not in {*used, symbol} and layout.samples[c]]
+        unknown = [names[c] for c in layout.numeric if names[c] and c not in {*used, symbol} and layout.sample(c)]
         if unknown:
             notes.say("Columns of unknown meaning, left out; --column ROLE=NAME uses one", *unknown)
     found = []
@@ -115,7 +115,7 @@ def _stamps(layout: Layout, options: ReadOptions) -> Stamps:
 
 
 def _text_cells(layout: Layout, columns: list[int]) -> list[str]:
-    return [cell for column in columns[:50] if is_text(layout.sheet.columns[column]) for cell in layout.samples[column]]
+    return [cell for column in columns[:50] if is_text(layout.sheet.columns[column]) for cell in layout.sample(column)]
 
 
 def _refuse_unreadable_dates(layout: Layout, times: pa.ChunkedArray, priced: list[int], notes: Notes) -> None:

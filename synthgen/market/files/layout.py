@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,14 +34,16 @@ class Layout:
     sheet: Sheet
     chosen: Mapping[str, str]  # the user's columns
     wide: bool = False  # the user says that it is a table of closes
+    _samples: dict[int, list[str]] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def samples(self) -> list[list[str]]:
-        """Each column's filled cells, as text, from rows spread over the table."""
-        rows = len(self.sheet.columns[0]) if self.sheet.columns else 0
-        starts = range(0, rows, max(rows // 10, SAMPLE_ROWS // 10))
-        parts = [[column.slice(start, SAMPLE_ROWS // 10) for start in starts] for column in self.sheet.columns]
-        return [[text for part in column for text in _texts(part) if text] for column in parts]
+    def sample(self, column: int) -> list[str]:
+        """The column's filled cells, as text, from rows spread over the table."""
+        if column not in self._samples:
+            cells = self.sheet.columns[column]
+            starts = range(0, len(cells), max(len(cells) // 10, SAMPLE_ROWS // 10))
+            parts = (_texts(cells.slice(start, SAMPLE_ROWS // 10)) for start in starts)
+            self._samples[column] = [text for part in parts for text in part if text]
+        return self._samples[column]
 
     @cached_property
     def named(self) -> Candidates:
@@ -70,7 +73,7 @@ class Layout:
         names = list(map(plain, self.sheet.header.names))
         named = self.named.get("timestamp", []) + self.named.get("time", [])
         if dated := [column for column in named if self._mostly(column, looks_like_date)]:
-            return [max(dated, key=lambda column: len(set(self.samples[column])))]
+            return [max(dated, key=lambda column: len(set(self.sample(column))))]
         if {"year", "month", "day"} <= set(names):
             return [names.index(part) for part in ("year", "month", "day")]
         unnamed = [column for column in range(len(names)) if role_of(names[column]) not in ("volume", "symbol")]
@@ -84,7 +87,7 @@ class Layout:
         """The column of times of day, where they stand apart from the dates."""
         if "time" in self.chosen:
             return self.named["time"][0]
-        if any(re.search(r"\d:\d|\d{9}", cell) and "00:00:00" not in cell for cell in self.samples[self.dates[0]]):
+        if any("00:00:00" not in cell and re.search(r"\d:\d|\d{9}", cell) for cell in self.sample(self.dates[0])):
             return None
         for column in self.named.get("time", []) + self.named.get("timestamp", []):
             if column not in self.dates and self._mostly(column, re.compile(r"\D*\d\d?:\d\d.*").fullmatch):
@@ -92,9 +95,11 @@ class Layout:
             if column in self.named.get("time", []) and self._mostly(column, re.compile(r"\d{1,6}").fullmatch):
                 return None if column in self.dates else column
         after = self.dates[-1] + 1
-        if after < len(self.samples) and self._mostly(after, re.compile(r"\d\d?:\d\d.*").fullmatch):
+        if after == len(self.sheet.columns) or _is_number_type(self.sheet.columns[after].type):
+            return None
+        if self._mostly(after, re.compile(r"\d\d?:\d\d.*").fullmatch):
             return after
-        if after < len(self.samples) and any(re.fullmatch(r"0\d{3}(\d\d)?", cell) for cell in self.samples[after]):
+        if any(re.fullmatch(r"0\d{3}(\d\d)?", cell) for cell in self.sample(after)):
             return None if self.sheet.header.names[after] else after
         return None
 
@@ -107,17 +112,16 @@ class Layout:
         }
         return [
             column
-            for column, cells in enumerate(self.samples)
-            if column not in used | row_numbers
-            and 2 * sum(map(looks_like_number, cells)) >= len(cells) - sum(map(_is_missing, cells))
+            for column in range(len(names))
+            if column not in used and column not in row_numbers and self._holds_numbers(column)
         ]
 
     def symbol(self, times: pa.ChunkedArray) -> int | None:
         """The column of symbols: one so named, or else a column of words that tells rows of one time apart."""
-        if filled := [column for column in self.named.get("symbol", []) if self.samples[column]]:
+        if filled := [column for column in self.named.get("symbol", []) if self.sample(column)]:
             return filled[0]
-        for column in range(len(self.samples)):
-            if column not in (*self.dates, self.clock) and self._mostly(column, _is_word):
+        for column in range(len(self.sheet.columns)):
+            if column not in (*self.dates, self.clock) and self._holds_words(column):
                 pairs = pa.table([times, self.sheet.columns[column].cast(pa.string())], ["time", "symbol"])
                 distinct = len(pairs.group_by(["time", "symbol"]).aggregate([]))
                 first_word = not any(self.sheet.header.names) and column not in self.numeric
@@ -131,7 +135,7 @@ class Layout:
         spelled = {column: name for column, name in rest.items() if role_of(name)}
         if not all(re.fullmatch(r"[A-Z]{2,4}", name) for name in spelled.values()):
             return False
-        if any(self._mostly(column, _is_word) for column in spelled):
+        if any(map(self._holds_words, spelled)):
             return False
         others = [column for column, name in rest.items() if name.isupper() and column not in spelled]
         usual = _USUAL_FIELDS & set(names)
@@ -150,12 +154,21 @@ class Layout:
 
     def _may_be_prices(self, column: int) -> bool:
         return self._mostly(column, looks_like_number) and not any(
-            re.search(r"^[-−+(].*\d|%", cell) for cell in self.samples[column]
+            re.search(r"^[-−+(].*\d|%", cell) for cell in self.sample(column)
         )
 
+    def _holds_numbers(self, column: int) -> bool:
+        if _is_number_type(self.sheet.columns[column].type) or self._mostly(column, looks_like_number):
+            return True
+        cells = self.sample(column)
+        return 2 * sum(map(looks_like_number, cells)) >= len(cells) - sum(map(_is_missing, cells))
+
+    def _holds_words(self, column: int) -> bool:
+        return not _is_number_type(self.sheet.columns[column].type) and self._mostly(column, _is_word)
+
     def _mostly(self, column: int, test: Callable[[str], object]) -> bool:
-        cells = self.samples[column]
-        return 2 * sum(map(bool, map(test, cells))) > len(cells)
+        cells = self.sample(column)
+        return next(islice(filter(test, cells), len(cells) // 2, None), None) is not None
 
     def _column_called(self, name: str) -> int:
         names = [name.casefold() for name in self.sheet.header.names]
@@ -170,6 +183,10 @@ class Layout:
         among, label = (f" among {some(names, 12)}", "NAME") if names else (", and no header", "NUMBER")
         kind = SynthgenError if self.named.keys() & FIELDS else NoPrices
         return kind(f"found no column of {what}{among}. Point to it with --column {role}={label}.")
+
+
+def _is_number_type(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def _is_missing(cell: str) -> bool:

@@ -15,6 +15,7 @@ _SIZES = {
     **{"t": 1e12, "万": 1e4, "萬": 1e4, "만": 1e4, "亿": 1e8, "億": 1e8, "억": 1e8, "lakh": 1e5, "cr": 1e7},
 }
 _BLANKS = "[\\s\xa0\u202f\u2009'\u2019]"
+_BLANK = re.compile(_BLANKS)
 _PARTS = r"^(?P<before>[^\d.,]*(?:[A-Za-z]\.)?)(?P<digits>[.,]?\d[\d.,]*)(?P<power>(?:[eE][-+]?\d+)?)(?P<after>[^\d]*)$"
 _NUMBER = re.compile(r"[-+−(]*(?:[A-Z]{3}|[A-Z]{0,2}[^\w.,])?[-−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\D{0,4}")
 
@@ -24,7 +25,7 @@ def is_text(column: pa.ChunkedArray) -> bool:
 
 
 def looks_like_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(re.sub(_BLANKS, "", cell)))
+    return bool(_NUMBER.fullmatch(_BLANK.sub("", cell)))
 
 
 def _valid(mark: str) -> str:
@@ -37,7 +38,7 @@ def decimal_mark(prices: list[str], others: list[str], delimiter: str | None) ->
     """The mark that cells of the price columns, or else of the rest of the table, allow."""
     doubtful = []
     for cells in (prices, others):
-        parts = [re.match(_PARTS, re.sub(_BLANKS, "", cell)) for cell in cells if looks_like_number(cell)]
+        parts = [re.match(_PARTS, _BLANK.sub("", cell)) for cell in cells if looks_like_number(cell)]
         digits = [part["digits"] for part in parts if part and not part["power"]]
         allowed = {mark: sum(map(bool, map(re.compile(_valid(mark)).match, digits))) for mark in ".,"}
         if allowed["."] != allowed[","]:

@@ -4,9 +4,11 @@ import csv
 import lzma
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
@@ -50,30 +52,37 @@ def load_sheets(
         with stream:
             return text_sheet(origin, stream, encoding, notes, find, header_words)
 
+    with refusing_damage(path), file.open() as stream:
+        if suffix in PARQUET:
+            return [typed_sheet(name, open_parquet(stream).read())]
+        if suffix in EXCEL:
+            return _workbook_sheets(name, stream, find, header_words)
+        if suffix != ARCHIVE:
+            return [read_text(name, unpacked(suffix, stream))]
+        archive = ZipFile(stream)
+        if not (members := text_members(archive)):
+            raise SynthgenError(f"{name} holds no CSV or other text files. Unpack it, and give the files.")
+        return [replace(read_text(f"{name} [{member}]", archive.open(member)), title=member) for member in members]
+
+
+def unpacked(suffix: str, stream: pa.NativeFile) -> IO[bytes]:
+    return lzma.LZMAFile(stream) if suffix == ".xz" else pa.input_stream(stream, _CODECS.get(suffix))
+
+
+@contextmanager
+def refusing_damage(path: Path | File) -> Iterator[None]:
     try:
-        with file.open() as stream:
-            if suffix in PARQUET:
-                return [typed_sheet(name, open_parquet(stream).read())]
-            if suffix in EXCEL:
-                return _workbook_sheets(name, stream, find, header_words)
-            if suffix == ARCHIVE:
-                archive = ZipFile(stream)
-                if not (members := text_members(archive)):
-                    raise SynthgenError(f"{name} holds no CSV or other text files. Unpack it, and give the files.")
-                return [replace(read_text(f"{name} [{one}]", archive.open(one)), title=one) for one in members]
-            if suffix == ".xz":
-                return [read_text(name, lzma.LZMAFile(stream))]
-            return [read_text(name, pa.input_stream(stream, _CODECS.get(suffix)))]
+        yield
     except (OSError, pa.ArrowException, CalamineError, csv.Error, *_UNPACKING_ERRORS) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise SynthgenError(f"Cannot read {path}: {cause}. Check that the file is whole, or export it again.") from None
 
 
-def open_parquet(stream: pa.NativeFile) -> pq.ParquetFile:
+def open_parquet(stream: pa.NativeFile, **settings: Any) -> pq.ParquetFile:
     """Symbols stay codes, rather than becoming a string for each row."""
     metadata = pq.read_metadata(stream)
     labels = [name for name in metadata.schema.to_arrow_schema().names if role_of(name) == "symbol"]
-    return pq.ParquetFile(stream, metadata=metadata, read_dictionary=labels)
+    return pq.ParquetFile(stream, metadata=metadata, read_dictionary=labels, **settings)
 
 
 def text_sheet(

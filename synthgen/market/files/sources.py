@@ -33,8 +33,8 @@ def read_bars(source: Source, options: ReadOptions, notes: Notes) -> list[Bars]:
         return [bars for symbol, table in source.items() for bars in _bars_of(str(symbol), table, options, notes)]
     items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     frames = [_as_frame(item) for item in items if not isinstance(item, str | os.PathLike)]
-    places = [item for item in items if isinstance(item, str | os.PathLike)]
-    files = {file: file == File.at(place) for place in places for file in find_files(place)}
+    places = {File.at(item): item for item in items if isinstance(item, str | os.PathLike)}
+    files = {file: file == place for place, item in places.items() for file in find_files(item)}
     found: list[tuple[Path, Bars]] = []
     for number, frame in enumerate(frames, 1):
         name = Path("series" if len(frames) == 1 else f"series{number}")
