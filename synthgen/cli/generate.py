@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from synthgen.cli import drawing, keys, reading, running
+from synthgen.cli import dry_run as estimating
 from synthgen.cli.display import describe_run, progress_bars
 from synthgen.dataset.plan import SHARD_ROWS
 from synthgen.errors import SynthgenError
@@ -28,6 +29,7 @@ def generate(
     shard_rows: Annotated[int, typer.Option(metavar="N", help="The most rows in one file.")] = SHARD_ROWS,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate size, time and energy. Writes nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the estimate or the manifest as JSON.")] = False,
+    prices: estimating.Prices,
     sign: Annotated[Path | None, keys.key_option("Sign with this signing.pem.")] = None,
     encrypt: keys.Encrypt,
     key: keys.Key,
@@ -56,9 +58,9 @@ def generate(
         key=encrypt,
     )
     if size is not None:
-        from synthgen.dataset.estimate import scenarios_for
+        from synthgen.dataset.sizing import scenarios_for
 
-        job = job.resized(scenarios_for(size, job))
+        job = job.resized(scenarios_for(size, job, folder))
     if dry_run:
         estimating.report(job, engine, prices, as_json, out=folder, start_up=time.perf_counter() - started)
         return

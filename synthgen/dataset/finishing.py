@@ -8,7 +8,7 @@ from typing import Any
 from synthgen.dataset.checksums import Checksum, checksum_of
 from synthgen.dataset.index import ROOT, page_path, write_listing
 from synthgen.dataset.job import Job
-from synthgen.dataset.manifest import GRAPH, KNOWLEDGE, SEALED, write_manifest
+from synthgen.dataset.manifest import CONTROLS, GRAPH, KNOWLEDGE, SEALED, write_manifest
 from synthgen.dataset.receipts import Receipts
 from synthgen.energy.ledger import account
 from synthgen.engines import Engine
@@ -57,6 +57,7 @@ def _write_graphs(job: Job, folder: Folder) -> dict[str, Checksum]:
         KNOWLEDGE: dataset_graph(job.model, job.identity(discreet=False), list(job.tables)),
     }
     if job.key:
+        files[CONTROLS] = json_bytes(job.controls.to_dict())
         files = {name + SEALED: job.key.seal(content, name + SEALED) for name, content in files.items()}
     for name, content in files.items():
         folder.write(name, content)

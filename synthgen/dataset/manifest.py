@@ -12,6 +12,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 JOB = "receipts/job.json"  # the manifest's identifying fields, written first
 GRAPH, KNOWLEDGE = "graph.json", "graph.ttl"
+CONTROLS = "controls.json"  # only in an encrypted dataset, whose manifest has just a keyed digest of them
 SEALED = ".sealed"  # ends their names in an encrypted dataset
 SEALS = ("signed_by", "signature", "checksum")  # in order, each covering every field before it
 

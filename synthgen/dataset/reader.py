@@ -3,6 +3,7 @@
 import json
 from bisect import bisect
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -13,7 +14,7 @@ import pyarrow.parquet as pq
 
 from synthgen.dataset.compact import stored_names, with_prices
 from synthgen.dataset.index import Index
-from synthgen.dataset.manifest import GRAPH, MANIFEST, SEALED, damaged, read_manifest
+from synthgen.dataset.manifest import CONTROLS, GRAPH, MANIFEST, SEALED, damaged, read_manifest
 from synthgen.dataset.plan import BARS, Plan
 from synthgen.dataset.tiles import by_block, select, to_table
 from synthgen.errors import SynthgenError
@@ -30,12 +31,10 @@ class Dataset:
 
     def __init__(self, folder: Folder, manifest: dict[str, Any], key: DataKey | None = None) -> None:
         self.folder, self.manifest, self._key = folder, manifest, key
-        try:
+        with self._judging(MANIFEST):
             self.plan = Plan(**manifest["plan"])
             self.index = Index(folder, self.plan, manifest["index_digest"])
             self.tables: tuple[str, ...] = tuple(name for name in manifest["tables"] if name != BARS)
-        except (KeyError, TypeError) as error:
-            raise damaged(folder, f"{MANIFEST} is not whole") from error
         self.scenarios, self.bars = self.plan.scenarios, self.plan.bars
         self._open: _Shard | None = None
 
@@ -56,21 +55,27 @@ class Dataset:
     def symbols(self) -> tuple[str, ...]:
         return self.graph.symbols
 
+    @property
+    def controls(self) -> dict[str, Any]:
+        """The start and the stress that the scenarios were drawn under."""
+        return json.loads(self.file(CONTROLS)) if self.manifest.get("encrypted_for") else self.manifest["controls"]
+
     @cached_property
     def calendar(self) -> Calendar:
-        return Calendar.from_dict(self.manifest["calendar"])
+        from synthgen.models.validation import validate_calendar  # loads numba
+
+        with self._judging(MANIFEST):
+            validate_calendar(calendar := Calendar.from_dict(self.manifest["calendar"]))
+        return calendar
 
     @cached_property
     def graph(self) -> InfluenceGraph:
-        from synthgen.models.validation import validate_graph  # loads numba
+        from synthgen.models.validation import validate_graph
 
-        try:
-            graph = InfluenceGraph.from_dict(json.loads(self.file(GRAPH)))
-            validate_graph(graph)
+        with self._judging(GRAPH):
+            validate_graph(graph := InfluenceGraph.from_dict(json.loads(self.file(GRAPH))))
             if len(graph.symbols) != self.plan.symbols:
-                raise ValueError("another number of symbols")
-        except (ValueError, KeyError, TypeError) as error:
-            raise damaged(self.folder, f"{GRAPH} holds no graph of its symbols") from error
+                raise ValueError("it has another number of symbols")
         return graph
 
     def report_path(self, name: str) -> Path:
@@ -122,6 +127,14 @@ class Dataset:
         if not self.index.checksum(shard, table).fits(self.folder, name):
             raise damaged(self.folder, f"{name} {'is missing' if self.folder.size(name) is None else 'has changed'}")
 
+    @contextmanager
+    def _judging(self, name: str) -> Iterator[None]:
+        """A checksum shows only that a file is as its author left it, and the author may be anyone."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError) as error:
+            raise damaged(self.folder, f"{name} is not sound ({error})") from error
+
     def _chosen(self, scenarios: Sequence[int] | None) -> Sequence[int]:
         return range(self.scenarios) if scenarios is None else scenarios
 
@@ -139,7 +152,12 @@ class Dataset:
         key = self._needed_key()
         self.check(shard, table)
         decryption = key.parquet_decryption() if key else None
-        return pq.ParquetFile(self.folder.open(self.plan.path(shard, table)), decryption_properties=decryption)
+        with self._judging(name := self.plan.path(shard, table)):
+            file = pq.ParquetFile(self.folder.open(name), decryption_properties=decryption)
+            zones = {getattr(kind, "tz", None) for kind in file.schema_arrow.types}
+            if zones - {None, self.calendar.zone}:
+                raise ValueError("its time zone is not the calendar's")  # pandas takes some names for a file's path
+        return file
 
     def _tiles(
         self, blocks: Iterator[tuple[int, list[int]]], bars: int, columns: list[str] | None

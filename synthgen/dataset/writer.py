@@ -11,7 +11,8 @@ from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import check_signature, intact_manifest, write_manifest
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.receipts import Receipts
-from synthgen.dataset.shards import Finished, ShardWriter, measure
+from synthgen.dataset.shards import Finished, ShardWriter
+from synthgen.dataset.sizing import bytes_per_row
 from synthgen.dataset.units import format_bytes
 from synthgen.dataset.verify import Progress, check_files
 from synthgen.energy.ledger import Ledger
@@ -100,8 +101,7 @@ def refuse_without_room(receipts: Receipts) -> None:
     job, free = receipts.job, receipts.folder.free_bytes()
     if free is None or job.plan.rows * sum(map(len, job.schemas.values())) * MOST_COLUMN_BYTES <= free:
         return
-    rows, size = next(measure(job, 0))
-    needed = (job.plan.rows - receipts.rows_written()) * size / rows
+    needed = (job.plan.rows - receipts.rows_written()) * bytes_per_row(job)
     if needed > free:
         raise SynthgenError(
             f"This run needs about {format_bytes(needed)}, and {receipts.folder} has {format_bytes(free)} free. "
