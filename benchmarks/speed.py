@@ -27,7 +27,7 @@ from synthgen.sampling.layout import BLOCK
 CHECKOUT = Path(__file__).resolve().parent.parent
 SYNTHGEN = Path(sys.executable).with_name("synthgen")
 ONE_CORE = ("taskset", "-c", min(os.sched_getaffinity(0)))
-SCENARIOS, BARS = 256, 16_000
+SCENARIOS, BARS = 1024, 16_000
 
 
 class Figure(NamedTuple):
@@ -76,18 +76,20 @@ class Benchmark:
         self.yardstick, self.work, self.scale, self.out = shared / "yardstick", work, scale, scratch / "run"
 
     def speed(self) -> Iterator[Figure]:
-        command = self._generate(self._scaled(SCENARIOS), BARS, workers=1)
         peer = json.loads(output(*ONE_CORE, sys.executable, self.yardstick / "speed.py", self._market("us_5min")))
-        taken, manifest = seconds(*ONE_CORE, *command), self._manifest()
-        rate, size = manifest["rows"] / taken, manifest["bytes"] / manifest["rows"]
-        yield Figure("us_5min on one core, M bars/s", rate / 1e6)
         yield Figure("DCC-GARCH on one core, M bars/s", peer["dcc_garch_bars_per_s"] / 1e6)
-        yield Figure("speed over DCC-GARCH's", rate / peer["dcc_garch_bars_per_s"], at_least=3)
-        yield Figure("bytes a bar", size)
-        yield Figure("size over DCC-GARCH's", size / peer["bytes_per_bar"], at_most=0.75)
+        yield Figure("pyarrow alone, with nothing to draw, M bars/s", peer["write_only_bars_per_s"] / 1e6)
+        for layout, target in {"plain": 4, "compact": 5}.items():
+            command = self._generate(self._scaled(SCENARIOS), BARS, workers=1)
+            taken, manifest = seconds(*ONE_CORE, *command, "--layout", layout), self._manifest()
+            rate, size = manifest["rows"] / taken, manifest["bytes"] / manifest["rows"]
+            yield Figure(f"{layout}: us_5min on one core, M bars/s", rate / 1e6)
+            yield Figure(f"{layout}: speed over DCC-GARCH's", rate / peer["dcc_garch_bars_per_s"], at_least=target)
+            yield Figure(f"{layout}: bytes a bar", size)
+            yield Figure(f"{layout}: size over DCC-GARCH's", size / peer["bytes_per_bar"], at_most=0.75)
 
     def workers(self) -> Iterator[Figure]:
-        one, two = (seconds(*self._generate(self._scaled(SCENARIOS), BARS, workers)) for workers in (1, 2))
+        one, two = (seconds(*self._generate(self._scaled(256), BARS, workers)) for workers in (1, 2))
         yield Figure("two workers, M bars/s", self._manifest()["rows"] / two / 1e6)
         yield Figure("two workers over one", one / two, at_least=1.7)
 
@@ -114,12 +116,13 @@ class Benchmark:
 
     def big(self) -> Iterator[Figure]:
         model = self.work / "us_daily.model"
-        yield Figure("us_daily: fit, s", seconds(SYNTHGEN, "fit", self._market("us_daily"), "--out", model))
+        if not model.exists():
+            yield Figure("us_daily: fit, s", seconds(SYNTHGEN, "fit", self._market("us_daily"), "--out", model))
         shutil.rmtree(self.out, ignore_errors=True)
-        command = SYNTHGEN, "generate", model, "--out", self.out, "--scenarios", self._scaled(440), "--bars", 4576
+        command = SYNTHGEN, "generate", model, "--out", self.out, "--scenarios", self._scaled(4400), "--bars", 4576
         estimate = json.loads(output(*command, "--dry-run", "--json"))
         taken, manifest = seconds(*command), self._manifest()
-        yield Figure("us_daily: M bars", manifest["rows"] / 1e6, at_least=100 * self.scale)
+        yield Figure("us_daily: M bars", manifest["rows"] / 1e6, at_least=1000 * self.scale)
         yield Figure("us_daily: generate, s", taken)
         yield Figure("us_daily: verify, s", seconds(SYNTHGEN, "verify", self.out))
         yield Figure("us_daily: bytes a bar", manifest["bytes"] / manifest["rows"])
