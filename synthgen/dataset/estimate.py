@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from synthgen.dataset.sizing import bytes_per_row, scenarios_for
 from synthgen.energy.hardware import node_name
 from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
+from synthgen.sampling.waves import Waves
 
 __all__ = ["Estimate", "estimate", "scenarios_for"]
 SAMPLE_SECONDS = 2.0
@@ -56,6 +57,8 @@ class _Trial(NamedTuple):
 
 def estimate(job: Job, engine: Engine, start_up_seconds: float = 0.0) -> Estimate:
     """Run every worker for a few seconds, keeping nothing, and extend that to the whole plan."""
+    if job.device != "cpu":
+        return _on_device(job, engine, start_up_seconds)
     plan, began, compiling = job.plan, time.time(), list[float]()
     with install_timer("numba:compile", compiling.append), Ledger(None, "estimate"):
         job.warm_up()
@@ -88,12 +91,29 @@ def estimate(job: Job, engine: Engine, start_up_seconds: float = 0.0) -> Estimat
     )
 
 
+def _on_device(job: Job, engine: Engine, start_up_seconds: float) -> Estimate:
+    """Rougher: the longer of the time that one device a node takes to draw, and the time of the same job on the CPU."""
+    found, plan, began = estimate(replace(job, device="cpu"), engine, start_up_seconds), job.plan, time.time()
+    waves = Waves(job.model.course(plan.bars, job.seed, job.controls), job.device, plan.scenarios)
+    with Ledger(None, "estimate", job.device) as ledger:
+        wave_seconds = waves.seconds_a_wave()
+    energy, rounds = ledger.summary(), ceil_div(ceil_div(plan.scenarios, waves.width), found.nodes)
+    drawing, loading = rounds * wave_seconds, time.time() - began
+    return replace(
+        found,
+        seconds=loading + max(found.seconds, found.start_up_seconds + drawing),
+        kwh=max(found.kwh, energy["kwh"] / energy["seconds"] * drawing * found.nodes),
+        task_seconds=max(found.task_seconds, drawing * found.workers / found.tasks),
+        start_up_seconds=found.start_up_seconds + loading,
+    )
+
+
 def _try(job: Job, trials: int, number: int) -> Iterator[_Trial]:
     """It stops by itself: some engines pass on nothing until a task ends."""
     plan, groups = job.plan, list[tuple[float, float]]()
     job.warm_up()
     ready = time.time()
-    with Ledger(None, "estimate", job.device) as ledger:
+    with Ledger(None, "estimate") as ledger:
         began = last = time.perf_counter()
         for work in _row_groups(job, range(number, plan.tasks, trials)):
             groups.append((work, time.perf_counter() - last))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 
@@ -12,11 +11,14 @@ from synthgen.dataset.manifest import JOB, intact_manifest
 from synthgen.dataset.plan import MOST_SCENARIOS, SHARD_ROWS, ceil_div
 from synthgen.dataset.shards import measure
 from synthgen.errors import SynthgenError
-from synthgen.sampling.pricing import WALL
+from synthgen.sampling.layout import BLOCK
+from synthgen.sampling.parameters import BODY, CHANNEL
+from synthgen.sampling.pricing import Pricer, Quotes
 from synthgen.storage import Folder
 
 SAMPLE_ROWS, MOST_BLOCKS, MOST_STRETCHES = 9_000_000, 512, 8
 SHORTEST_STRETCH = 256  # bars, so that indicators and quarterly reports have begun
+HALF_STEPS = 16  # of a coarse walk, in half the way from one stretch to the next
 SAME_SIZE = 0.05  # a run already begun with this close a number of scenarios is the one meant
 
 
@@ -59,13 +61,22 @@ def _sample(job: Job) -> Iterator[Job]:
         return
     count = min(max(SAMPLE_ROWS // (bar_rows * stretch), 1), MOST_STRETCHES)
     short = replace(plan, scenarios=min(plan.block, plan.scenarios), bars=stretch, shard_rows=SHARD_ROWS)
-    scores = [NormalDist().inv_cdf((k + 0.5) / (count * plan.symbols)) for k in range(count * plan.symbols)]
-    wandered = np.random.default_rng(0).permuted(np.reshape(scores, (count, -1)), axis=0)
-    model, controls = job.model, replace(job.controls, shocks=(), long_run=False)
-    for k, score in enumerate(wandered):
-        bar = (k + 0.5) / count * plan.bars - stretch / 2
-        spread = controls.volatility * np.sqrt(model.growth.variance * bar)
-        moved = model.drift(controls) * model.growth.moving * bar + spread * score
-        close = model.quotes.close * np.exp(moved.clip(-np.log(WALL), np.log(WALL)))
-        later = replace(model, quotes=model.quotes._replace(close=close))
-        yield replace(job, model=later, plan=short, seed=k, controls=controls)
+    controls = replace(job.controls, shocks=(), long_run=False)
+    for seed, quotes in enumerate(_wandered(job, count, plan.bars - stretch)):
+        yield replace(job, model=replace(job.model, quotes=quotes), plan=short, seed=seed, controls=controls)
+
+
+def _wandered(job: Job, count: int, bars: int) -> Iterator[Quotes]:
+    """Prices and ticks at even steps through `bars`, from coarse random walks. Each symbol gets high ones and low."""
+    model, rng, symbols = job.model, np.random.default_rng(0), np.arange(job.plan.symbols)
+    pricer, step = Pricer(model.quotes), bars / count / (2 * HALF_STEPS)
+    mean = model.drift(job.controls) * model.growth.moving * step
+    spread = job.controls.volatility * np.sqrt(model.growth.variance * step)
+    ranks = rng.permuted(np.tile((2 * np.arange(count) + 1) * BLOCK // (2 * count), (len(symbols), 1)), axis=1)
+    for number, rank in enumerate(ranks.T):
+        steps = HALF_STEPS * (2 if number else 1)
+        moves = np.zeros((len(symbols), steps, CHANNEL + len(model.channels), BLOCK), np.float32)
+        moves[:, :, BODY] = rng.normal(mean[:, None, None], spread[:, None, None], moves[:, :, BODY].shape)
+        pricer.price(moves, BLOCK)
+        chosen = pricer.cursors[pricer.cursors[..., 0].argsort(0)[rank, symbols], symbols]
+        yield model.quotes._replace(close=chosen[:, 0].copy(), tick=chosen[:, 1:].copy())

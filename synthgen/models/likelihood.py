@@ -94,7 +94,7 @@ def settle(network: Network, replay: Replay) -> Network:
     low, high = outputs.nan_to_num(torch.inf).amin(0) - centre, outputs.nan_to_num(-torch.inf).amax(0) - centre
     # A symbol with a short or quiet past may still meet what the typical symbol met.
     middle = outputs.nanmean(0) - centre
-    low = torch.minimum(low, middle + (low - middle).median(0).values)
-    high = torch.maximum(high, middle + (high - middle).median(0).values)
+    low = torch.minimum(low, middle + (low - middle).quantile(0.5, 0, interpolation="lower"))
+    high = torch.maximum(high, middle + (high - middle).quantile(0.5, 0, interpolation="lower"))
     low[:, at.MEAN], high[:, at.MEAN] = -6, 6
     return network._replace(bias=network.bias - centre, bounds=torch.stack([low, high], -1))

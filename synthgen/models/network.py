@@ -31,13 +31,15 @@ def _rates(device: torch.device) -> Tensor:
 @cache
 @torch.random.fork_rng([])
 def _attention(features: int) -> GATConv:
-    return GATConv(features, MESSAGES, negative_slope=LEAK, add_self_loops=False, edge_dim=1, bias=False)
+    with torch.device("cpu"):
+        return GATConv(features, MESSAGES, negative_slope=LEAK, add_self_loops=False, edge_dim=1, bias=False)
 
 
 @cache
 @torch.random.fork_rng([])
 def _lstm(inputs: int) -> torch.nn.LSTM:
-    return torch.nn.LSTM(inputs, HIDDEN)
+    with torch.device("cpu"):
+        return torch.nn.LSTM(inputs, HIDDEN)
 
 
 def attend(network: Network, features: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from synthgen.sampling.course import Run
 from synthgen.sampling.kernel import NeuralRun
 from synthgen.sampling.parameters import BODY, OWN_ROW, Process, Scales, Shocks, State
 
@@ -61,3 +62,8 @@ class NeuralDynamics(NamedTuple):
 
     def start(self) -> NeuralRun:
         return NeuralRun(self.process, self.state)
+
+    def start_on(self, device: str) -> Run:
+        from synthgen.models.running import TorchRun  # torch takes seconds to import
+
+        return TorchRun(self.process, self.state, device)

@@ -81,7 +81,13 @@ def hedged(signals: Tensor, usual_size: Tensor, beta: Tensor) -> Tensor:
 
 
 def build(
-    scales: Scales, unit: Tensor, outputs: Tensor, shocks: Tensor, opening: Tensor, drift: Tensor | float
+    scales: Scales,
+    unit: Tensor,
+    outputs: Tensor,
+    shocks: Tensor,
+    opening: Tensor,
+    drift: Tensor | float,
+    jolt: Tensor | float,
 ) -> tuple[Tensor, Tensor]:
     """A bar's moves, and its fields in standard units."""
     scaled = log_scales(outputs, opening).exp() * shocks
@@ -94,7 +100,7 @@ def build(
     half = ((body**2 + excursion**2 + 1e-30).sqrt() - body.abs()) / 2
     upper = torch.minimum(half * (1 + shocks[..., SPLIT]), rise - gap - body.clamp(min=0)).clamp(min=0)
     lower = torch.minimum(half * (1 - shocks[..., SPLIT]), gap + body.clamp(max=0) - fall).clamp(min=0)
-    prices = torch.stack([gap, body, upper, lower], -1)
+    prices = torch.stack([gap, body + jolt, upper, lower], -1)
     levels = (outputs[..., at.EXPECTED :: 2] + scaled[..., CHANNEL:]).clamp(-at.SCORE_RANGE, at.SCORE_RANGE)
     rows = torch.arange(scales.swing.numel(), device=levels.device).view_as(scales.swing)
     channels = interpolate(scales.amounts, (levels * scales.swing + unit[..., CHANNEL:].log()) / at.SCORE_RANGE, rows)
@@ -102,7 +108,13 @@ def build(
 
 
 def step(
-    process: Process, state: State, unit: Tensor, opening: Tensor, noise: Tensor, drift: Tensor | float
+    process: Process,
+    state: State,
+    unit: Tensor,
+    opening: Tensor,
+    noise: Tensor,
+    drift: Tensor | float,
+    jolt: Tensor | float = 0,
 ) -> tuple[Tensor, Tensor, State]:
     """Moves, signals and the next state. `unit` is (scenarios, symbols, fields), and `opening` (scenarios, 1)."""
     outputs, hidden, cell = predict(process.network, describe(state.averages)[None], state.hidden, state.cell)
@@ -111,7 +123,7 @@ def step(
     if opening.any():
         first = reshape(process.opening, combine(process.opening, share, noise))
         shocks = torch.where(opening[..., None], first, shocks)
-    moves, standard = build(process.scales, unit, outputs[0], shocks, opening, drift)
+    moves, standard = build(process.scales, unit, outputs[0], shocks, opening, drift, jolt)
     move = (moves[..., BODY] + moves[..., GAP] * ~opening) / unit[..., BODY]
     signals = hedged(signals_of(standard, move, opening), state.averages[..., at.USUAL, at.SIZE], process.scales.beta)
     return moves, signals, State(observe(state.averages, signals), hidden, cell)

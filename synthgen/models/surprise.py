@@ -26,6 +26,16 @@ def log_sizes(gap: Tensor, body: Tensor) -> Tensor:
     return torch.log(torch.stack([gap, body, body + GAP_IN_SUM * gap], -1).abs() + 0.5)
 
 
+def _shared(own: Tensor, kinship: Tensor, partner: Tensor) -> Tensor:
+    """Add each symbol's part of its partner's shock, which holds part of another's. Each round doubles the reach."""
+    for _ in range(len(partner).bit_length()):
+        if not kinship.any():
+            break
+        own = own + kinship * own.gather(1, partner.expand_as(own))
+        kinship, partner = kinship * kinship.gather(0, partner), partner.gather(0, partner)
+    return own
+
+
 def combine(shocks: Shocks, share: Tensor, noise: Tensor) -> Tensor:
     """Join a past bar's factors with other bars' own shocks, then chain the fields of each symbol."""
     (_, fields, rank), rows = shocks.loadings.shape, shocks.own.shape[1]
@@ -33,9 +43,7 @@ def combine(shocks: Shocks, share: Tensor, noise: Tensor) -> Tensor:
     bits = (noise[:, FACTOR_SIGNS, None] * 2 ** torch.arange(1, rank, device=noise.device)).floor() % 2
     factors[:, : BODY + 1, 1:rank] *= 2 * bits[:, None] - 1
     own = shocks.own[shocks.like, (noise[:, OWN_ROW:] * rows).long()]
-    own = own * (1 - shocks.kinship**2).sqrt()
-    for i, f in shocks.kinship.nonzero().tolist():
-        own[:, i, f] += shocks.kinship[i, f] * own[:, shocks.partner[i, f], f]
+    own = _shared(own * (1 - shocks.kinship**2).sqrt(), shocks.kinship, shocks.partner)
 
     rest = torch.einsum("bfk,nfk->bnf", factors[..., 1:rank], shocks.loadings[..., 1:])
     rest = rest + (1 - shocks.loadings.square().sum(-1)).sqrt() * factors[:, None, :, rank] * own

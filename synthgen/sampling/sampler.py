@@ -1,9 +1,10 @@
 """Runs any model's dynamics, block by block and chunk by chunk, into Arrow batches."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,31 +12,19 @@ import pyarrow as pa
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
 from synthgen.sampling.controls import Controls
+from synthgen.sampling.course import Course, Dynamics, Stretch, draw_moves
+from synthgen.sampling.devices import check_device
 from synthgen.sampling.layout import BLOCK, chunk_bars
 from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import BODY, CHANNEL, Clock, Stress
-from synthgen.sampling.pricing import Pricer, Quotes, pooled
+from synthgen.sampling.pricing import Pricer, Quotes
+from synthgen.sampling.waves import Waves
 
 PRICES = "open", "high", "low", "close"
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
 MONTH_SLOTS = 20  # working days, counted from the nearer end of the month
 MOST_SLOTS = 1440  # finer times of day share a seasonal scale
-
-
-class Run(Protocol):
-    def advance(self, clock: Clock, noise: np.ndarray, stress: Stress, moves: np.ndarray) -> None:
-        """Fill `moves`, (symbols, bars, fields, BLOCK), from `noise`, (bars, noise_width, BLOCK)."""
-
-
-class Dynamics(Protocol):
-    """What a kind of model supplies: a nest of named tuples of arrays, which draws log moves."""
-
-    @property
-    def noise_width(self) -> int: ...
-
-    def correlated(self, multiple: float) -> "Dynamics": ...
-
-    def start(self) -> Run: ...
+_SHARING = threading.Lock()
 
 
 class Growth(NamedTuple):
@@ -60,13 +49,6 @@ def read_clock(calendar: Calendar, stamps: np.ndarray) -> Clock:
         past, left = np.busday_count(month, day), np.busday_count(day + 1, month + 1)
         slot = month.view(np.int64) % 12 * MONTH_SLOTS + np.where(past <= left, past, MONTH_SLOTS - 1 - left).clip(0)
     return Clock(*(np.ascontiguousarray(x, np.int64) for x in (opening & calendar.intraday, slot, weekday)))
-
-
-def draw_moves(run: Run, noise: Noise, clock: Clock, stress: Stress, fields: int) -> np.ndarray:
-    bars, symbols = stress.jolts.shape
-    moves = pooled((symbols, bars, fields, BLOCK), np.float32)
-    run.advance(clock, noise.draw(bars), stress, moves)
-    return moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,32 +90,47 @@ class Sampler:
         self.calendar.stamps(self.last_time, bars - 1, bars)
 
     def batches(
-        self, scenarios: range, bars: int, seed: int, controls: Controls | None = None, in_ticks: bool = False
+        self,
+        scenarios: range,
+        bars: int,
+        seed: int,
+        controls: Controls | None = None,
+        in_ticks: bool = False,
+        device: str = "cpu",
+        out_of: int | None = None,
     ) -> Iterator[pa.RecordBatch]:
-        """For each block of scenarios in turn, its chunks of bars, with rows by scenario, symbol and time."""
-        controls = controls or Controls()
+        """For each block of scenarios in turn, its chunks of bars, with rows by scenario, symbol and time.
+
+        A torch device must know the whole run's scenarios, `out_of`, to give each part of it the same bars.
+        """
+        controls, schema = controls or Controls(), self.tick_schema if in_ticks else self.schema
+        check_device(device, neural=hasattr(self.dynamics, "start_on"))
         self.check(bars, controls)
-        dynamics = self._correlated(controls.correlation)
-        count, fields = len(self.symbols), CHANNEL + len(self.channels)
-        drift, jolts, chunk = self.drift(controls), controls.jolts(self.graph), chunk_bars(count)
+        if device == "cpu":
+            course = self.course(bars, seed, controls)
+        else:
+            with _SHARING:
+                waves = _shared_waves(self, bars, seed, controls, device, out_of or scenarios.stop)
+            course = waves.course
+        for first in range(0, len(scenarios), BLOCK):
+            block, pricer = scenarios[first : first + BLOCK], Pricer(self.quotes)
+            drawn = course.moves(course.dynamics.start(), block) if device == "cpu" else waves.moves(block)
+            for stretch, moves in zip(course.stretches(), drawn, strict=True):
+                yield self._batch(block, stretch.stamps, pricer.price(moves, len(block), in_ticks), schema)
+
+    def course(self, bars: int, seed: int, controls: Controls) -> Course:
+        count, drift, jolts = len(self.symbols), self.drift(controls), controls.jolts(self.graph)
 
         @lru_cache(8)
-        def stretch(start: int, stop: int, shocked: bool) -> tuple[np.ndarray, Clock, Stress]:
+        def stretch(start: int, stop: int, shocked: bool) -> Stretch:
             stamps = self.calendar.stamps(self.last_time, start, stop)
             stress = Stress(np.float32(controls.volatility), drift, np.zeros((stop - start, count), np.float32))
             for bar in filter(range(start, stop).__contains__, jolts if shocked else ()):
                 stress.jolts[bar - start] = jolts[bar]
-            return stamps, read_clock(self.calendar, stamps), stress
+            return Stretch(stamps, read_clock(self.calendar, stamps), stress)
 
-        for first in range(0, len(scenarios), BLOCK):
-            block = scenarios[first : first + BLOCK]
-            run, noise, pricer = dynamics.start(), Noise(seed, block, dynamics.noise_width), Pricer(self.quotes)
-            for start in range(0, self._warm_up() if controls.long_run else 0, chunk):
-                draw_moves(run, noise, *stretch(start, min(start + chunk, self._warm_up()), False)[1:], fields)
-            for start in range(0, bars, chunk):
-                stamps, clock, stress = stretch(start, min(start + chunk, bars), True)
-                columns = pricer.price(draw_moves(run, noise, clock, stress, fields), len(block), in_ticks)
-                yield self._batch(block, stamps, columns, self.tick_schema if in_ticks else self.schema)
+        dynamics, warm_up = self._correlated(controls.correlation), self._warm_up() * controls.long_run
+        return Course(dynamics, stretch, seed, warm_up, bars, chunk_bars(count), count, CHANNEL + len(self.channels))
 
     def _correlated(self, multiple: float) -> Dynamics:
         """Correlation feeds on its own past, so the loadings that give the multiple asked for are found by trial."""
@@ -193,3 +190,9 @@ class Sampler:
             for x, k in zip(columns, kinds, strict=True)
         ]
         return pa.record_batch(keys + values, schema=schema)
+
+
+@lru_cache(2)
+def _shared_waves(sampler: Sampler, bars: int, seed: int, controls: Controls, device: str, scenarios: int) -> Waves:
+    """The tasks of one run share a process's waves."""
+    return Waves(sampler.course(bars, seed, controls), device, scenarios)
