@@ -1,6 +1,6 @@
 """Reading and cleaning Parquet bars, against pyarrow loading the same file.
 
-    python benchmarks/reading.py [--bars 50000000] [--symbols 500] [--by-time]
+    python benchmarks/reading.py [--bars 50000000] [--symbols 500] [--by-time] [--daily]
 
 Each measurement is a fresh process that has done its imports. The reader's time includes finding the exchange.
 """
@@ -24,13 +24,13 @@ TARGET = 3.0
 SESSION = np.arange(9 * 60 + 30, 16 * 60).astype("timedelta64[m]")
 
 
-def write_market(path: Path, bars: int, symbols: int, by_time: bool) -> None:
-    """One-minute bars on New York's calendar, with one in a thousand missing and one in a thousand out of range."""
+def write_market(path: Path, bars: int, symbols: int, by_time: bool, daily: bool) -> None:
+    """Bars on New York's calendar, with one in a thousand missing and one in a thousand out of range."""
     length, rng = bars // symbols, np.random.default_rng(0)
     days = exchange_calendars.get_calendar("XNYS", start="1990-01-01", end="2025-12-31").sessions.to_numpy()
-    times = (days[:, None] + SESSION).ravel()[-length:].astype("datetime64[us]")
+    times = (days if daily else (days[:, None] + SESSION).ravel())[-length:].astype("datetime64[us]")
     names = pa.array([f"S{number:04}" for number in range(symbols)])
-    close = (100 * np.exp(np.cumsum(5e-4 * rng.standard_normal((symbols, length)), 1))).round(2)
+    close = (100 * np.exp(np.cumsum(rng.normal(0, 0.015 if daily else 5e-4, (symbols, length)), 1))).round(2)
     writer = None
     for start in range(0, close.size, 1 << 20):
         rows = np.arange(start, min(start + (1 << 20), close.size))
@@ -71,15 +71,17 @@ def in_fresh_process(work, *arguments):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bars", type=int, default=50_000_000)
-    parser.add_argument("--symbols", type=int, default=500)
+    parser.add_argument("--symbols", type=int, help="500, or 8000 for daily bars")
     parser.add_argument("--by-time", action="store_true", help="order rows by time rather than by symbol")
+    parser.add_argument("--daily", action="store_true", help="daily bars rather than one-minute ones")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    symbols = options.symbols or (8000 if options.daily else 500)
     with tempfile.TemporaryDirectory() as folder:
         small, path = Path(folder, "small.parquet"), Path(folder, "bars.parquet")
-        in_fresh_process(write_market, small, 1000, 2, False)
+        in_fresh_process(write_market, small, 1000, 2, False, False)
         for bars in (options.bars // 5, options.bars):
-            in_fresh_process(write_market, path, bars, options.symbols, options.by_time)
+            in_fresh_process(write_market, path, bars, symbols, options.by_time, options.daily)
             best = {}
             for name, read in (("pyarrow", pq.read_table), ("synthgen", read_history)):
                 best[name] = min(in_fresh_process(measure, read, path, small) for _ in range(options.repeats))

@@ -40,5 +40,6 @@ class Notes:
 
 
 def some(names: Iterable[str], shown: int = 4) -> str:
-    names = list(names)
+    """The first few names. Control characters are spelled out, so that none reaches a terminal."""
+    names = [name if name.isprintable() else repr(name) for name in names]
     return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

@@ -12,7 +12,13 @@ from synthgen.cli.groups import with_groups
 from synthgen.cli.inspect import inspect
 from synthgen.errors import SynthgenError
 from synthgen.market import ReadOptions, read_history
+from synthgen.market.cleaning import clean_panel
+from synthgen.market.files.sources import read_bars
+from synthgen.market.notes import Notes
+from synthgen.market.panel import build_panel
+from synthgen.market.peers import Peers
 from synthgen.market.sample import sample_path
+from synthgen.market.timeline import build_timeline
 from tests.markets import simulated_bars
 
 PRICES = ["open", "high", "low", "close"]
@@ -270,3 +276,27 @@ def test_volume_from_a_thinner_feed_is_scaled_up_but_a_holiday_is_not(thinning, 
     volume = history.channels["volume"]
     assert bool(noted(history, "Last bars with a sliver")) == restored
     assert np.median(volume[-78 * days :]) / np.median(volume) == pytest.approx(1 if restored else 1 / thinning, 0.5)
+
+
+def test_a_market_cleaned_in_parts_is_the_same():
+    bars = simulated_bars(6, 80).astype({"volume": float})
+    bars.loc[bars.index % 80 >= 76, "volume"] //= 25
+    bars.loc[bars.index % 80 < 40, PRICES] *= 1.12  # the whole market falls on the day that S00 splits
+    bars.loc[:39, PRICES] *= 2
+    options, parts = ReadOptions(calendar="none"), np.array_split(np.arange(6), 3)
+
+    def clean_part(rows, peers, notes):
+        tables = read_bars(bars[np.isin(bars.index // 80, rows)], options, notes)
+        timeline = build_timeline(tables, options.calendar, notes)
+        return clean_panel(build_panel(tables, timeline, notes), timeline, options, notes, peers)
+
+    learners, notes, whole = [Peers(6, rows) for rows in parts], Notes(), read_history(bars, options)
+    for rows, learner in zip(parts, learners, strict=True):
+        clean_part(rows, learner, Notes())
+    for rows in parts:
+        part = clean_part(rows, Peers.joined(learners), own := Notes())
+        assert np.array_equal(part.close, whole.close[:, rows])
+        assert np.array_equal(part.channels["volume"], whole.channels["volume"][:, rows])
+        notes.add(own)
+    assert noted(whole, "Splits") and noted(whole, "Last bars")
+    assert notes.lines() == whole.notes

@@ -68,6 +68,10 @@ SPELLINGS = {
         Total,2434.5,,,,3500000
         Downloaded from the exchange as of 03-18-2024 03:12pm CST
         """,
+    "a total that sums the dates too": """code,date,open,high,low,close,vol
+        X,20240314,1200.5,1250.25,1190,1234.5,1500000
+        X,20240315,1234,1260,1220.75,1225,2000000
+        Total,40480629,2434.5,2510.25,2410.75,2459.5,3500000""",
     "three header rows": """Price,Close,High,Low,Open,Volume
         Ticker,DAY,DAY,DAY,DAY,DAY
         Date,,,,,
@@ -135,9 +139,12 @@ def test_times_of_day_and_zones(tmp_path, header, stamp, zone, hour):
     assert history.calendar.zone == zone
 
 
-@pytest.mark.parametrize("units", [(1, 1), (10**3, 10**3), (10**3, 10**6), (10**9, 10**9)])
-def test_epoch_counts_of_any_unit(tmp_path, units):
-    text = f"{1710423000 * units[0]},50,52,49,51,10\n{1710423060 * units[1]},51,52,49,50,10"
+@pytest.mark.parametrize(
+    ("units", "mark"),
+    [((1, 1), ""), ((10**3, 10**3), ""), ((10**3, 10**3), ","), ((10**3, 10**6), ""), ((10**9, 10**9), "")],
+)
+def test_epoch_counts_of_any_unit(tmp_path, units, mark):
+    text = f"{1710423000 * units[0]:{mark}};50;52;49;51;10\n{1710423060 * units[1]:{mark}};51;52;49;50;10"
     history = read_history(write(tmp_path, text), NO_HOLIDAYS)
     assert history.times.tolist() == list(pd.to_datetime(["2024-03-14 13:30", "2024-03-14 13:31"]))
 
@@ -318,6 +325,23 @@ def test_one_symbol_spelled_like_a_field_keeps_its_name(market):
 def test_spreadsheet_marks_are_not_part_of_a_code(tmp_path):
     text = """code,date,close\n'000001,2024-01-02,5\n="000002",2024-01-02,6"""
     assert read_history(write(tmp_path, text)).symbols == ("000001", "000002")
+
+
+def test_a_last_row_with_a_date_is_no_total(tmp_path):
+    text = "code,date,close\nTATA,20240102,5\nTOTAL,20240102,6"
+    assert read_history(write(tmp_path, text)).symbols == ("TATA", "TOTAL")
+
+
+def test_a_symbol_typed_another_way_is_joined_unless_both_trade_at_once(market):
+    typed = market.copy()
+    typed.loc[[40, 50, 100], "symbol"] = ["low", "LOW.", "Na"]
+    assert np.array_equal(values(read_history(typed)), values(read_history(market)))
+    assert "low" in read_history(pd.concat([market, typed[40:41]])).symbols
+
+
+def test_control_characters_in_a_symbol_stay_out_of_the_notes(market):
+    notes = read_history(market.assign(symbol=market.symbol + "\x1b[2J", volume=0)).notes
+    assert "\\x1b" in notes[0] and notes[0].isprintable()
 
 
 def test_an_archive_has_a_symbol_in_each_file(tmp_path, market):

@@ -14,6 +14,7 @@ from synthgen.market.files.fields import named_fields, unnamed_fields
 from synthgen.market.files.layout import Candidates, Layout, NoPrices
 from synthgen.market.files.numbers import decimal_mark, has_digit, is_text, looks_like_number, to_numbers
 from synthgen.market.files.sheets import Sheet
+from synthgen.market.files.slips import respelled, without_totals
 from synthgen.market.files.stamps import Stamps, to_stamps
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES, ReadOptions
@@ -39,6 +40,7 @@ def sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
 def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     if not sheet.columns or not len(sheet.columns[0]):
         raise NoPrices("there are no rows. Export the data again.")
+    sheet = without_totals(sheet, notes)
     layout, names = Layout(sheet, options.columns, options.wide), sheet.header.names
     stamps = _stamps(layout, options)
     owners = {} if options.wide else named_fields(layout)
@@ -95,7 +97,7 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
             if role != "close" and candidates:
                 table = table.append_column(role, filled(candidates, rows))
         if len(table):
-            found.append(Bars(sheet.origin, symbols, table, stamps.zone))
+            found.append(Bars(sheet.origin, *respelled(table, symbols, notes), stamps.zone))
         elif owner:
             notes.say("Symbols with no close at all, left out", owner)
     if not found:

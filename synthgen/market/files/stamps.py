@@ -56,6 +56,10 @@ def _from_any(column: pa.ChunkedArray, day_first: bool | None, zone: str | None)
     text = column if is_text(column) else column.cast(pa.string())
     with suppress(pa.ArrowInvalid):
         return Stamps(text.cast(pa.timestamp("us")).cast(pa.int64()), None)
+    if pc.any(
+        grouped := pc.match_substring_regex(text, r"^1([,.\pZ]\d{3}){3,4}$")
+    ).as_py():  # a count shown as an amount
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, r"\D", ""), text)
     numeric = pc.match_substring_regex(text, r"^-?(\d+|\d{5,}\.\d+|\d{4}\.0|\d\.\d+[eE]\+?\d+)$")
     if (pc.mean(numeric).as_py() or 0) > 0.5 and not pc.any(pc.match_substring_regex(text, r"^0\d{7}$")).as_py():
         digits = pc.if_else(numeric, text, None)

@@ -88,6 +88,7 @@ def split_prose(origin: str, text: str, words: frozenset[str]) -> tuple[Header, 
     def known_names(delimiter: str) -> int:
         return max((_count_words(row, words) for row in csv.reader(lines, delimiter=delimiter)), default=0)
 
+    csv.field_size_limit(2**31 - 1)
     delimiter = max(",\t;|", key=known_names)
     rows = [row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if row]
     header, start = header_with(words, rows[:TOP_ROWS])
