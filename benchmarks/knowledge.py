@@ -57,8 +57,8 @@ def prior(data: Path, windows: int) -> None:
     whole = take_symbols(whole, np.flatnonzero(whole.present.all(0)))
     tables = Tables.read(data / REAL["companies"], None, None, None).fitted_to(whole, Notes())
     rows = []
-    for bars in 250, 750:
-        for end in np.linspace(750, len(whole.times) - HELD_OUT, windows).astype(int):
+    for bars, count in (250, windows), (750, windows), (2500, 1):
+        for end in np.linspace(len(whole.times) - HELD_OUT, 750, count).astype(int):
             past = whole[end - bars : end]
             events = detect_events(measure_signals(whole[end - bars : end + HELD_OUT]))
             peers = peer_prior(Background(past, tables).knowledge, past)

@@ -45,9 +45,9 @@ def fit(
     three that chooses the symbols to fit.
     """
     with audited("fit", describe(history)), Ledger(None, "fit", device) as ledger:
-        attachments, prior = {}, None
+        attachments: dict[str, bytes] = {}
         if all(given is None for given in (companies, fundamentals, esg, news, select)):
-            market = as_history(history, options)
+            market, prior = as_history(history, options), None
         else:
             from synthgen.api.informing import inform
 

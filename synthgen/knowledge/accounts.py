@@ -57,7 +57,8 @@ class _Reporting:
         self.next = accounts.month + (periods + 1) * self.months
         state = _first_state(accounts, np.log(model.quotes.close[accounts.symbol]), self.drift, np.abs(periods))
         self.state = np.tile(state, (len(block), 1, 1))
-        self.held = np.empty(0, np.int64), np.empty(0, np.int64), np.empty((len(AMOUNTS), len(block), 0))
+        none = np.empty(0, np.int64)
+        self.held: tuple[np.ndarray, ...] = none, none, np.empty((len(AMOUNTS), len(block), 0))
 
     def __call__(self, tile: Tile) -> pa.RecordBatch:
         accounts, stamps = self.table.accounts, tile.stamps
@@ -93,7 +94,9 @@ def _first_state(accounts: Accounts, price: np.ndarray, drift: np.ndarray, perio
     gap = gap.clip(-WIDEST_GAP, WIDEST_GAP) * (1 - CATCH_UP * accounts.months / 12) ** periods
     ratios = accounts.usual + deviation
     equity = np.exp(price + accounts.shares - accounts.multiple - gap + ratios[:, INTENSITY]) * ratios[:, SOLVENCY]
-    return np.column_stack([deviation, price, gap, np.zeros_like(gap), equity])
+    return np.column_stack(
+        [deviation, price, gap, np.zeros_like(gap), np.where(abs(equity) > 1e3, np.rint(equity), equity)]
+    )
 
 
 def _last_days(months: np.ndarray, zone: str | None) -> np.ndarray:
@@ -147,7 +150,7 @@ def _report(
             operating = min(_rounded(revenue * ratios[OPERATING], unit), gross)
             net, cash = _rounded(revenue * min(ratios[NET], 1), unit), _rounded(revenue * ratios[CASH], unit)
             equity = _rounded(assets * min(ratios[SOLVENCY], 0.99), unit)
-            payout = _rounded(state[EQUITY], unit) + net - equity
+            payout = state[EQUITY] + net - equity
             revenue, assets, shares = _rounded(revenue, unit), _rounded(assets, unit), math.exp(shares)
             shares, state[EQUITY] = _rounded(shares, _unit(shares)), equity
             # In the order of AMOUNTS.

@@ -38,11 +38,11 @@ class Background:
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        return Knowledge(self._symbols + self._facts().turtle(), pairs=False)
+        return Knowledge(self._symbols + self._stated, pairs=False)
 
     def select(self, sparql: str) -> np.ndarray:
         """The numbers of the symbols that a query gives, in its `?symbol` or else its first column."""
-        columns, rows = ask(self._symbols + self._facts().turtle(), sparql)
+        columns, rows = ask(self._symbols + self._stated, sparql)
         column = columns.index("symbol") if "symbol" in columns else 0
         values = {getattr(row[column], "value", None) for row in rows if row} - {None}
         names = {
@@ -59,7 +59,7 @@ class Background:
         """The graph, and the means to draw each table that was given."""
         _, reports, ratings = self.tables
         tone = None if tone is None else without_zones(tone)
-        prices, facts, files = Levels.prices(self.history), self._facts(), {}
+        prices, facts, files = Levels.prices(self.history), Facts(), {}
         relations = fit_relations(own_series(self.history, reports, ratings, tone), allowed_pairs(self.knowledge))
         for table, symbols in self._missing.items():
             notes.count(_WITHOUT[table], len(symbols), *symbols)
@@ -71,7 +71,7 @@ class Background:
         facts.add_statistics(real_statistics(self.tables._asdict() | {"sentiment": tone}, prices, self.sectors))
         if events is not None:
             facts.add_events(events)
-        files[FACTS] = facts.turtle()
+        files[FACTS] = self._stated + facts.turtle()
         for rule, names in violations(self._symbols + files[FACTS]).items():
             notes.count(rule, len(names), *names)
         return files
@@ -121,7 +121,8 @@ class Background:
         parts.append(pd.DataFrame({"symbol": self._stocks.index}))
         return pd.concat(parts).reindex(columns=_DESCRIPTION).astype("str").drop_duplicates("symbol")
 
-    def _facts(self) -> Facts:
+    @cached_property
+    def _stated(self) -> bytes:
         def ours(table: pd.DataFrame) -> pd.DataFrame:
             return table[table.symbol.isin(self._stocks.index)]
 
@@ -134,4 +135,4 @@ class Background:
             facts.add_ratings(ours(self.tables.esg))
         for table, symbols in self._missing.items():
             facts.add_missing(table, symbols)
-        return facts
+        return facts.turtle()

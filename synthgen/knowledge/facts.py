@@ -29,7 +29,7 @@ class Facts:
         """An industry is part of a sector if all its companies that name one agree, in the market or not."""
         sectors = companies.dropna(subset=["industry", "sector"]).groupby("industry").sector
         for industry, sector in sectors.first()[sectors.nunique() == 1].items():
-            self._say(self._named("Industry", industry), {"partOf": self._named("Sector", sector)})
+            self._new("Industry", industry, {RDFS.label: industry, "partOf": self._named("Sector", sector)})
 
     def add_companies(self, companies: pd.DataFrame) -> None:
         for row in companies.itertuples():

@@ -29,7 +29,8 @@ ASSUMED = pd.DataFrame(
     ["level", "change"],
 )  # fmt: skip
 ASSUMED_PERSISTENCE, ASSUMED_PRICE_EARNINGS = 0.6, 18.0
-CHEAPEST, DEAREST = 0.4, 2.5  # times the typical price-earnings ratio, for a company's usual one
+CHEAPEST, DEAREST = 0.4, 4.0  # times the typical price-earnings ratio
+LASTING = 0.5  # the part of a company's premium or discount, in logs, that it keeps for good
 HIGHEST_PRICE_SALES = 40  # beyond this or the cheapest ratio, shares and prices are in different units
 FEWEST_CHANGES, MOST_SURPRISES = 30, 4096
 _NEEDS = {
@@ -164,7 +165,8 @@ def _multiples(
     unknown, odd = ratios.index[ratios.isna() & reported], ratios.index[ratios.notna() & ~credible]
     notes.count(f"Companies with no price and share count on one date, {remedy}", len(unknown), *unknown)
     notes.count(f"Companies whose share count does not fit their prices, as after a split, {remedy}", len(odd), *odd)
-    return np.log(ratios.where(credible, typical).clip(upper=DEAREST * typical) * margin * 12 / months), credible
+    premium = (ratios / typical).where(credible, 1).clip(upper=DEAREST) ** LASTING
+    return np.log(typical * premium * margin * 12 / months), credible
 
 
 def _delays(reports: pd.DataFrame, names: pd.Index, months: int) -> np.ndarray:

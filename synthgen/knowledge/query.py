@@ -1,6 +1,5 @@
 """A user's SPARQL: read-only, and on this graph alone."""
 
-import csv
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -27,9 +26,8 @@ class Answer(NamedTuple):
         return [list(map(_value, row)) for row in self.rows]
 
     def write_csv(self, file: TextIO) -> None:
-        writer = csv.writer(file)
-        writer.writerow(self.columns)
-        writer.writerows(map(_cell, row) for row in self.rows)
+        file.write(",".join(self.columns) + "\n")
+        file.writelines((",".join(map(_cell, row)) or '""') + "\n" for row in self.rows)
 
 
 def check(sparql: str) -> str:
@@ -109,6 +107,9 @@ def _value(term: Any) -> Any:
 
 
 def _cell(term: Any) -> str:
-    """Text that a spreadsheet would run as a formula stays text."""
+    """Text that a spreadsheet would run as a formula stays text, even where it splits lines at semicolons."""
     value = _value(term)
-    return "" if value is None else as_text(value) if isinstance(value, str) else term.value
+    if not isinstance(value, str):
+        return "" if value is None else term.value
+    text = as_text(value)
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text

@@ -47,7 +47,7 @@ class _Rating:
         scores = np.empty((len(self.table.schema) - 3, *shape))
         _rate(ratings, self.drift, self.state, opening, prices, self.draws.take(shape[2], shape[1], 2), scores)
         *values, level = scores.reshape(len(scores), shape[0], -1)
-        columns = [*values, level.astype(np.int32)]
+        columns: list[np.ndarray] = [*values, level.astype(np.int32)]
         if (times[1:] == times[:-1]).any():  # a bar longer than a quarter shows its last rating
             kept = np.tile(np.r_[times[1:] != times[:-1], True], shape[1])
             symbols, every, columns = symbols[kept], every[kept], [column[:, kept] for column in columns]

@@ -82,10 +82,7 @@ def read_fundamentals(source: Source, options: ReadOptions | None = None) -> pd.
     table = Columns.read(source, _REPORT, options)
     table.require("total_assets", "revenue")
     table.require("period_end", "year")
-    if "period_end" in table.cells:
-        ends = table.days("period_end")
-    else:
-        ends = _months(table, 3 * _whole(table, "quarter").fillna(4)) + pd.offsets.MonthEnd(0)
+    ends = _period_ends(table)
     dates = pd.DataFrame({"symbol": table.text("symbol"), "period_end": ends, "timestamp": table.days("timestamp")})
     reports = dates.join(_completed(table.numbers(list(_AMOUNTS)))).dropna(subset="period_end")
     reports = reports[(reports.total_assets > 0) | (reports.revenue > 0)]
@@ -107,7 +104,7 @@ def read_esg(source: Source, options: ReadOptions | None = None) -> pd.DataFrame
     table = Columns.read(source, _RATING, options)
     scores = [name for name in _SCORES if name != "controversy"]
     table.require(*reversed(scores))
-    days = table.days("timestamp") if "timestamp" in table.cells else _months(table, _whole(table, "month").fillna(12))
+    days = table.days("timestamp").fillna(_months(_whole(table, "year"), _whole(table, "month").fillna(12)))
     ratings = _descriptions(table).assign(timestamp=days).join(table.numbers(list(_SCORES)))
     ratings = ratings[ratings[scores].notna().any(axis=1)]
     if ratings.empty:
@@ -118,7 +115,7 @@ def read_esg(source: Source, options: ReadOptions | None = None) -> pd.DataFrame
 
 def respelled(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
     """The table with the market's own spelling of each symbol. Other companies' rows stay as they are."""
-    table = table.assign(symbol=table.symbol.map(respell(table.symbol, symbols)).fillna(table.symbol).astype("str"))
+    table = table.assign(symbol=table.symbol.map(respell(table.symbol, symbols)).astype("str").fillna(table.symbol))
     keys = [name for name in ("symbol", "period_end", "timestamp") if name in table][:2]
     return table.drop_duplicates(keys).sort_values(keys, na_position="first").reset_index(drop=True)
 
@@ -165,9 +162,18 @@ def _whole(table: Columns, role: str) -> pd.Series:
     return table.text(role).str.replace(r"\.0+$|\D", "", regex=True).replace("", np.nan).astype(float)
 
 
-def _months(table: Columns, months: pd.Series) -> pd.Series:
-    """The first day of each row's month in its year."""
-    years = _whole(table, "year")
+def _period_ends(table: Columns) -> pd.Series:
+    """From dates, from labels such as 2024Q1, Q1 2024 and FY2024, or from columns of years and quarters."""
+    labels = table.text("period_end").str.upper()
+    if not labels.dropna().str.fullmatch(r"(Q[1-4]\W*)?(FY\W*)?(\d{4})?(\W*Q[1-4])?").all():
+        return table.days("period_end")
+    years, quarters = (labels.str.extract(part, expand=False).astype(float) for part in (r"(\d{4})", r"Q(\d)"))
+    quarters = quarters.fillna(_whole(table, "quarter")).fillna(4)
+    return _months(years.fillna(_whole(table, "year")), 3 * quarters) + pd.offsets.MonthEnd(0)
+
+
+def _months(years: pd.Series, months: pd.Series) -> pd.Series:
+    """The first day of each."""
     count = ((years - 1970) * 12 + months - 1).where(years.between(1800, 2200) & months.between(1, 12))
     return pd.Series(count.fillna(0).to_numpy(int).astype("M8[M]").astype("M8[us]")).where(count.notna())
 
