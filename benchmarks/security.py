@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import psutil
 from pyarrow import flight
 from speed import SYNTHGEN, Figure, output, seconds
@@ -112,6 +113,7 @@ def clients(model: Path, work: Path, arguments: argparse.Namespace) -> Iterator[
     yield Figure("least served reader's rows over the mean", min(rows) / statistics.mean(rows), at_least=0.25)
     yield Figure("stalled calls dropped", sum("stalled" in entry.get("reason", "") for entry in log), at_least=1)
     yield Figure("calls cut off", sum(e.get("token") == "c7" and e["outcome"] == "stopped" for e in log), at_least=1)
+    print("server's memory in ten stretches, MB:", *(round(part.mean()) for part in np.array_split(memory, 10)))
     yield Figure("server's peak memory, MB", max(memory))
     growth = statistics.mean(memory[-third:]) / statistics.mean(memory[third : 2 * third])
     yield Figure("its memory in the last third over the middle third", growth, at_most=1.1)

@@ -42,7 +42,7 @@ def serve(
     from synthgen.serve.offers import open_offers
     from synthgen.serve.server import Address, serving
 
-    with audited("serve", subject := " ".join(sources), host=host):
+    with audited("serve", subject := " ".join(sources), listen=host):
         address, store = Address(host, port, tls_cert, tls_key), Tokens(tokens)
         offers, limits = open_offers(sources, key), Limits(max_clients, max_per_token, max_per_minute, max_rows, stall)
         if not store.grants():

@@ -80,7 +80,7 @@ def _line(action: str, subject: object, outcome: str, details: dict[str, Any]) -
     now, process = datetime.now(UTC).isoformat(timespec="milliseconds"), psutil.Process()
     what = {"time": now, "action": action, "subject": str(subject), "outcome": outcome}
     who = {"user": process.username(), "host": platform.node(), "pid": process.pid, "cwd": process.cwd()}
-    return json.dumps(_hidden(what | who | details | what)) + "\n"
+    return json.dumps(_hidden(what | who | details | who | what)) + "\n"
 
 
 def _hidden(value: Any) -> Any:

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import holds_dataset
-from synthgen.dataset.plan import BARS, MOST_SCENARIOS, Plan
-from synthgen.dataset.reader import Dataset
+from synthgen.dataset.plan import BARS, MOST_SCENARIOS, Plan, ceil_div
+from synthgen.dataset.reader import KEYS, Dataset
 from synthgen.dataset.tiles import by_block
 from synthgen.errors import SynthgenError
 from synthgen.models.fitted import FittedModel
+from synthgen.sampling.sampler import WARM_UP
 from synthgen.security.keys import DataKey
 from synthgen.security.tokens import check_name
 from synthgen.serve.request import Request
@@ -52,7 +53,7 @@ class Offer(ABC):
             blocks = chosen[-1] // plan.block - chosen[0] // plan.block + 1
         else:
             blocks = len({scenario // plan.block for scenario in chosen})
-        if (work := blocks * plan.block * bars * plan.symbols) > most_rows:
+        if (work := blocks * plan.block * self._bars_handled(request, bars) * plan.symbols) > most_rows:
             raise SynthgenError(
                 f"This takes {work:,} bars, counting every symbol and whole blocks of {plan.block} scenarios. "
                 f"The server allows {most_rows:,} in one request. Ask for fewer scenarios or bars at a time."
@@ -71,6 +72,10 @@ class Offer(ABC):
 
     @abstractmethod
     def _plan(self, request: Request) -> Plan: ...
+
+    @abstractmethod
+    def _bars_handled(self, request: Request, bars: int) -> int:
+        """In each series, in order to send `bars` of them."""
 
     @abstractmethod
     def _batches(self, request: Request, chosen: Sequence[int]) -> Iterator[pa.RecordBatch]: ...
@@ -93,10 +98,15 @@ class Stored(Offer):
             raise SynthgenError(f"{request.name} has {self.dataset.bars:,} bars. Ask for at most that many.")
         return self.dataset.plan
 
+    def _bars_handled(self, request: Request, bars: int) -> int:
+        plan = self.dataset.plan  # a shard is checked whole
+        return min(ceil_div(bars, plan.part_bars) * plan.part_bars, plan.bars)
+
     def _batches(self, request: Request, chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
         reader = copy.copy(self.dataset)  # what it keeps decoded goes when the request ends
         if request.table == BARS:
-            yield from reader.batches(chosen, request.bars)
+            columns = request.columns and [name for name in dict.fromkeys(request.columns) if name not in KEYS]
+            yield from reader.batches(chosen, request.bars, columns)
             return
         for part in reader.table_parts(request.table, chosen):
             yield from part.to_batches()
@@ -122,6 +132,9 @@ class Drawn(Offer):
         if not (request.scenarios and request.bars):
             raise SynthgenError("A model needs to know how much to draw. Give `scenarios` and `bars`.")
         return self._job(request).plan
+
+    def _bars_handled(self, request: Request, bars: int) -> int:
+        return bars + WARM_UP * request.long_run
 
     def _batches(self, request: Request, chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
         job = self._job(request)

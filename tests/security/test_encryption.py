@@ -66,7 +66,7 @@ def test_fit_leaves_only_a_private_encrypted_model(real, keys, other_keys, tmp_p
 def test_a_killed_run_leaves_nothing_plain_and_resumes(secret_model, keys, tmp_path):
     out, scratch = tmp_path / "out", tmp_path / "scratch"
     scratch.mkdir()
-    job = "generate", secret_model, "--scenarios", 32, "--bars", 20_000, "--shard-rows", 1_100_000, "--seed", 3
+    job = "generate", secret_model, "--scenarios", 48, "--bars", 20_000, "--shard-rows", 1_100_000, "--seed", 3
     secrets = "--encrypt", keys / "data.key", "--sign", keys / "signing.pem"
     environment = os.environ | {"TMPDIR": str(scratch)}
     with psutil.Popen(command(*job, *secrets, "--out", out, "--workers", 2), env=environment) as process:
@@ -82,7 +82,7 @@ def test_a_killed_run_leaves_nothing_plain_and_resumes(secret_model, keys, tmp_p
     run(*job, *secrets, "--out", out, "--workers", 1)
     run("verify", out, "--public-key", keys / "public.pem")
     assert kept.items() <= snapshot(out, "bars/*").items()
-    drawn = FittedModel.load(secret_model, keys).batches(range(32), 20_000, 3)
+    drawn = FittedModel.load(secret_model, keys).batches(range(48), 20_000, 3)
     assert all(a.equals(b) for a, b in zip(Dataset.open(out, keys).batches(), drawn, strict=True))
 
 

@@ -94,6 +94,8 @@ def test_a_read_is_recorded_before_and_after(client):
         ({"name": "model", "scenarios": 1, "bars": 5, "volatility": 99}, "volatility multiple"),
         ({"name": "model", "scenarios": 1, "bars": 10**9}, "past the year"),
         ({"name": "model", "scenarios": 10**9, "bars": 10**3}, "allows 1,000,000,000 in one request"),
+        ({"name": "model", "scenarios": 10**6, "bars": 1, "long_run": True}, "in one request"),
+        ({"name": "model", "scenarios": 1, "bars": 1, "indicators": ["sma:999999999"]}, "sma"),
     ],
 )
 def test_a_bad_request_is_refused_with_its_cause(client, request_, message):
