@@ -55,7 +55,7 @@ class Strategy:
                 raise
             except Exception as error:
                 where = market.times[bars[number]].astype("M8[s]")
-                raise SynthgenError(f"{self.name} failed at {where}: {describe(error, self.rule)}. Mend it.") from error
+                raise SynthgenError(f"{self.name} failed at {where}: {describe(error, fresh.rule)}. Mend it.") from error
             if answer is not None:
                 weights[number], decided[number] = self._in_order(answer, past), True
         chosen, weights = np.array(bars, np.int64)[decided], weights[decided]
@@ -105,5 +105,5 @@ def describe(error: BaseException, rule: Rule | None = None) -> str:
     """An exception in a user's code on one line, with its last place in the rule's own file."""
     source = getattr(getattr(rule, "__code__", None), "co_filename", None)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == source]
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    place = f" (line {frames[-1].lineno}, in {frames[-1].name})" if frames else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"
