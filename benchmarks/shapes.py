@@ -81,7 +81,7 @@ def model_for(shape: Shape, shared: Path, work: Path) -> Path:
     path = work / "-".join(str(part) for part in (shape.market, shape.kind, shape.symbols) if part)
     market = work / "markets" / f"{shape.market}.parquet"
     if not path.exists():
-        if not market.exists():
+        if not market.parent.exists():
             subprocess.run([sys.executable, shared / "yardstick/markets.py", market.parent], check=True)
         bars = pd.read_parquet(market if market.exists() else shared / "data" / market.name)
         names = bars.symbol.unique()

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from synthgen.api.frames import to_frame
 from synthgen.api.inputs import Bars, as_history
+from synthgen.dataset.estimate import Estimate, estimate
 from synthgen.dataset.job import Job
 from synthgen.dataset.plan import SHARD_ROWS
 from synthgen.dataset.reader import Dataset
@@ -25,8 +26,6 @@ from synthgen.security.keys import Signer
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from synthgen.dataset.estimate import Estimate
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,8 +110,6 @@ class Model:
         )
         return write_dataset(job, folder, runner, progress, signer).dataset
 
-    def estimate(self, scenarios: int, bars: int, *, workers: int | None = None, engine: str = "local") -> "Estimate":
+    def estimate(self, scenarios: int, bars: int, *, workers: int | None = None, engine: str = "local") -> Estimate:
         """The rows, bytes, seconds and kWh that `write` would take, from a sample of a few seconds."""
-        from synthgen.dataset.estimate import estimate
-
         return estimate(Job.of(self.fitted, scenarios, bars), open_engine(engine, workers))

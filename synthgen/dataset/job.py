@@ -124,7 +124,7 @@ class Job:
 
     def warm_up(self) -> None:
         """Draw one bar, which compiles the kernels if numba's cache lacks them."""
-        next(replace(self, plan=replace(self.plan, bars=1), controls=Controls()).draws(range(1)))
+        next(replace(self, plan=replace(self.plan, scenarios=1, bars=1), controls=Controls()).draws(range(1)))
 
     def batches(self, scenarios: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
         """The tiles of bars that the dataset would hold, without the disk."""
@@ -137,7 +137,5 @@ class Job:
         )
 
     def _tiles(self, scenarios: range, in_ticks: bool = False) -> Iterator[pa.RecordBatch]:
-        options: dict[str, Any] = ({"device": self.device} if self.device != "cpu" else {}) | (
-            {"in_ticks": True} if in_ticks else {}
-        )
-        return self.model.batches(scenarios, self.plan.bars, self.seed, self.controls, **options)
+        plan = self.plan
+        return self.model.batches(scenarios, plan.bars, self.seed, self.controls, in_ticks, self.device, plan.scenarios)

@@ -20,6 +20,7 @@ from synthgen.dataset.tiles import by_block, select, to_table
 from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
+from synthgen.models.checks import validate_calendar, validate_graph
 from synthgen.security.keys import DataKey
 from synthgen.storage import Folder
 
@@ -62,16 +63,12 @@ class Dataset:
 
     @cached_property
     def calendar(self) -> Calendar:
-        from synthgen.models.validation import validate_calendar  # loads numba
-
         with self._judging(MANIFEST):
             validate_calendar(calendar := Calendar.from_dict(self.manifest["calendar"]))
         return calendar
 
     @cached_property
     def graph(self) -> InfluenceGraph:
-        from synthgen.models.validation import validate_graph
-
         with self._judging(GRAPH):
             validate_graph(graph := InfluenceGraph.from_dict(json.loads(self.file(GRAPH))))
             if len(graph.symbols) != self.plan.symbols:

@@ -9,6 +9,7 @@ from synthgen.dataset.finishing import ENERGY_LOGS, finish
 from synthgen.dataset.index import Index
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import check_signature, intact_manifest, write_manifest
+from synthgen.dataset.overlap import overlapped
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.receipts import Receipts
 from synthgen.dataset.shards import Finished, ShardWriter
@@ -77,7 +78,7 @@ def run_tasks(
     """With every node metered. Returns the rows that were new."""
     plan, rows, new_rows = job.plan, 0, 0
     ledger = Ledger(folder.absolute() / ENERGY_LOGS, "generate", job.device)
-    with ledger, engine(ledger.cover(function), tasks) as results:
+    with ledger, overlapped(engine, job)(ledger.cover(function), tasks) as results:
         if progress:
             progress("Generating", 0, plan.rows)
         job.warm_up()
