@@ -1,20 +1,18 @@
 """Gives each headline its companies, its sentiment and its event."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from synthgen.knowledge.columns import Source
 from synthgen.knowledge.sources import read_companies
 from synthgen.knowledge.spellings import respell
-from synthgen.market.files.sheets import PARQUET
 from synthgen.market.options import ReadOptions
 from synthgen.news.events import Event, extract_events
 from synthgen.news.linking import Linker
-from synthgen.news.reading import Headlines, Source, read_news
+from synthgen.news.reading import Headlines, read_news
 from synthgen.news.scorers import Scorer, open_scorer
 from synthgen.news.text import clean, once_each
 
@@ -50,7 +48,8 @@ def read_stories(
 
     A table that `annotate` made keeps its links, its sentiment and the columns of its events.
     """
-    headlines, earlier = read_news(news, options), _annotations(news)
+    headlines = read_news(news, options)
+    earlier = headlines.annotations
     texts = [clean(title) for title in headlines.titles]
     listed = pd.DataFrame({"symbol": symbols}) if companies is None else companies
     unlisted = set(symbols) - set(respell(listed.symbol, symbols).values())
@@ -62,7 +61,7 @@ def read_stories(
     if earlier is None:
         stories["sentiment"] = np.array(once_each(open_scorer().score, texts), float)
     else:
-        stories = stories.join(earlier.assign(sentiment=earlier.sentiment.fillna(0).clip(-1, 1)))
+        stories = stories.join(earlier)
     return stories.dropna(subset="timestamp").sort_values("timestamp", kind="stable", ignore_index=True)
 
 
@@ -82,16 +81,3 @@ def _links(headlines: Headlines, texts: list[str], companies: pd.DataFrame) -> l
         list(dict.fromkeys([*own, *(spelling[tag] for tag in tags if tag in spelling)]))
         for own, tags in zip(named, headlines.tags, strict=True)
     ]
-
-
-def _annotations(news: Source) -> pd.DataFrame | None:
-    names = ["sentiment", *Event._fields]
-    if isinstance(news, pd.DataFrame):
-        table = news[names].reset_index(drop=True) if {"symbols", *names} <= set(news) else None
-    elif Path(news).suffix.lower() in PARQUET and {"symbols", *names} <= set(pq.read_schema(news).names):
-        table = pq.read_table(news, columns=names).to_pandas(ignore_metadata=True)
-    else:
-        table = None
-    if table is None or table.sentiment.dtype.kind not in "fi":
-        return None
-    return table if table.action.notna().any() else table[["sentiment"]]

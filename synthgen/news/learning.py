@@ -11,12 +11,12 @@ import safetensors.numpy
 
 from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
+from synthgen.knowledge.columns import Source
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
 from synthgen.news.annotation import read_stories, with_events
 from synthgen.news.estimation import fit_coverage
-from synthgen.news.reading import Source
 from synthgen.news.tables import ATTACHMENT
 from synthgen.news.timing import Flow, covered, mentions_of, place_stories
 
@@ -41,6 +41,7 @@ def learn_news(
     stories, mentions = _placed(source, history, companies, options, notes)
     flow = Flow.of(mentions, history.close.shape)
     coverage = fit_coverage(history, flow, covered(stories.bar.to_numpy(), history.times))
+    coverage.check(len(history.symbols))
     silent = np.delete(np.array(history.symbols), coverage.places).tolist()
     notes.count("Symbols with no news, and so none in scenarios", len(silent), *silent)
     arrays = {name: np.ascontiguousarray(values) for name, values in coverage._asdict().items()}

@@ -24,20 +24,21 @@ EVERYDAY = word_set("""align alphabet amazon apache apple arch ball block bookin
     waters williams workday zebra zoom""")
 # Words, places and given names that begin many names, and are none by themselves.
 COMMON = word_set("""advanced alexandria alliance allied america american analog applied archer arthur asia atlantic
-    australian auto automatic avery baker banco bed best better big bio black blue boston british brown builders
+    australian auto automatic avery baker banco bed best better big bio black blue boston british brown builders buy
     california camden canada canadian cardinal center central charles china church cincinnati citizens city clean
-    comfort commerce commonwealth community consolidated constellation consumer core credit data deutsche devon
-    diamond digital direct dollar dr east eastern edison edwards electronic equity essex euro european everest expand
-    express extra fair family fast federal fidelity fifth first foot franklin frontier gen general genuine gold golden
-    good grand great green hain harris henry home hong host huntington illinois imperial india indian industrial
-    intercontinental intuitive invitation iron jack james japan john johnson kansas key korea las legal level liberty
-    life lincoln live london main marine marsh martin medical michael micro mid monolithic morgan mountain national
-    natural news nordic norfolk north northern norwegian ocean office old on one open pacific packaging palo paper
-    parker peoples philip phillips pinnacle pioneer power premier prime principal procter public pure quest ralph
-    range raymond real red regency regions reliance republic rio robert rock ross royal san scripps sea sealed
-    security service shanghai silver simon smart smith south standard stanley star state steel street sun super swiss
-    take tech texas time tokyo toronto tractor trade tyler under union united universal urban valley vegas virgin walt
-    warner waste water wells west western white whole willis world""")
+    comfort commerce commonwealth community consolidated constellation consumer core credit data desk deutsche devon
+    diamond digital direct dollar dr dynamics east eastern edison edwards electronic equity essex euro european
+    everest expand express extra fair family fast federal fidelity fifth first foot franklin frontier gen general
+    genuine gold golden good grand great green hain harris henry home hong host huntington illinois imperial income
+    india indian industrial intercontinental intuitive invitation iron jack james japan john johnson kansas key korea
+    las legal level liberty life lincoln live london main marine marsh martin medical michael micro mid monolithic
+    morgan mountain nation national natural news nordic norfolk north northern norwegian ocean office old on one open
+    pacific packaging palo paper parker parts payments peoples philip phillips pinnacle pioneer power premier prime
+    principal procter public pure quest ralph range raymond real red regency regions reliance republic rio robert rock
+    ross royal san scripps sea sealed security service shanghai silver simon smart smith solar south space standard
+    stanley star state steel storage street sun super supply swiss take tech texas time tokyo toronto tractor trade
+    tyler under union united universal urban valley vegas virgin walt warner waste water wells west western white
+    whole willis world""")
 # Words that are in capitals for another reason than being a ticker.
 CAPITALS = word_set("""ADP AI AIR ALL AND ANY APP ARE ATM BALL BBC BIG BOE BOJ BUY CAN CAR CASH CAT CDS CEO CFO COIN
     COO COP COST CPI CRM DASH DAY DNA DOC DOE DOJ DOW EAT ECB ECHO EPA EPS ETF FAA FANG FAST FBI FCC FDA FED FIX FOR

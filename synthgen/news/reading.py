@@ -1,24 +1,23 @@
 """A table of headlines or posts, in any format that bars may have."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthgen.errors import SynthgenError
-from synthgen.market.files.sheets import PARQUET, Sheet, frame_sheet, load_sheets
+from synthgen.knowledge.columns import Source, load_tables
+from synthgen.market.files.sheets import PARQUET, Sheet
 from synthgen.market.files.stamps import to_stamps
 from synthgen.market.files.vocabulary import plain
-from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
+from synthgen.news.text import word_set
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-MOST_BYTES, MOST_ROWS = 1 << 30, 5_000_000
+MOST_ROWS = 5_000_000
+EVENT_COLUMNS = ("actor", "action", "object", "action_class")
 _WORDS = {  # for each role, the names that it goes by, the surest first
     "timestamp": """timestamp datetime publishedat publishedutc published timepublished publishdate pubdate
         createdutc createdat created postedat date day datum fecha ts time""",
@@ -26,17 +25,17 @@ _WORDS = {  # for each role, the names that it goes by, the surest first
     "time": "time uhrzeit",
     "symbols": "symbols tickers symbol ticker stock",
     "label": "label sentiment class score",
-}
+} | {name: plain(name) for name in EVENT_COLUMNS}
 
 
 @dataclass(frozen=True)
 class Headlines:
     """Every row of the file that has a time or a text, in the file's order."""
 
-    origin: str
     written: pa.Table  # timestamp and title as given; a text file's timestamps are parsed
     times: pd.DatetimeIndex
     tags: list[list[str]]  # the symbols that the file itself gives each row
+    annotations: pd.DataFrame | None  # the sentiment and events of a table that `synthgen news` wrote
 
     @property
     def titles(self) -> list[str | None]:
@@ -57,7 +56,7 @@ def read_news(source: Source, options: ReadOptions | None = None) -> Headlines:
     times = _times(origin, cells, options)
     written = pa.table({"timestamp": cells["timestamp"] if is_typed else times, "title": cells["title"]})
     tags = cells["symbols"].to_pylist() if "symbols" in cells else [None] * len(times)
-    return Headlines(origin, written, pd.DatetimeIndex(times.to_pandas()), list(map(_symbols, tags)))
+    return Headlines(written, pd.DatetimeIndex(times.to_pandas()), list(map(_symbols, tags)), _annotations(cells))
 
 
 def read_columns(source: Source, needed: Sequence[str], options: ReadOptions) -> tuple[str, dict[str, pa.ChunkedArray]]:
@@ -74,20 +73,10 @@ def read_columns(source: Source, needed: Sequence[str], options: ReadOptions) ->
 
 
 def _sheets(source: Source, options: ReadOptions) -> list[Sheet]:
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source, pd.DataFrame):  # a sheet takes no lists
         lists = [name for name in source if plain(str(name)) in ("symbols", "tickers")]
-        joined = {name: source[name].map(lambda tags: " ".join(_symbols(tags))) for name in lists}
-        return [frame_sheet(source.assign(**joined))]
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise SynthgenError(f"{source} is not a file. Give one CSV, Parquet or Excel file.")
-    if path.stat().st_size > MOST_BYTES:
-        raise SynthgenError(f"{source} is larger than 1 GiB. Split it, or keep the years you need.")
-    if sheets := load_sheets(
-        path, options.encoding, Notes(), header_words=frozenset(" ".join(_WORDS.values()).split())
-    ):
-        return sheets
-    raise SynthgenError(f"{source} is empty. Give a table with the columns timestamp and title.")
+        source = source.assign(**{name: source[name].map(lambda tags: " ".join(_symbols(tags))) for name in lists})
+    return load_tables(source, options, header_words=word_set(" ".join(_WORDS.values())))
 
 
 def _roles(names: Sequence[str]) -> dict[str, int]:
@@ -116,6 +105,14 @@ def _times(origin: str, cells: dict[str, pa.ChunkedArray], options: ReadOptions)
     if len(wrong := text.filter(pc.and_(filled, times.is_null()))):
         raise SynthgenError(f"{origin}: {wrong[0].as_py()[:60]!r} is not a time. Write it as 2024-03-31 16:05.")
     return times.cast(pa.timestamp("us", zone))
+
+
+def _annotations(cells: dict[str, pa.ChunkedArray]) -> pd.DataFrame | None:
+    if not (cells.keys() >= {"symbols", "label", *EVENT_COLUMNS} and pa.types.is_floating(cells["label"].type)):
+        return None
+    events = {name: cells[name].cast(pa.string()) for name in EVENT_COLUMNS}
+    table = pa.table({"sentiment": cells["label"]} | (events if events["action"].drop_null() else {})).to_pandas()
+    return table.assign(sentiment=table.sentiment.fillna(0).clip(-1, 1))
 
 
 def _symbols(tags: object) -> list[str]:

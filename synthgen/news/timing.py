@@ -37,7 +37,7 @@ def place_stories(stories: pd.DataFrame, history: History, notes: Notes, cautiou
     times = pd.DatetimeIndex(stories.timestamp).as_unit("us")
     if len(times) and (times == times.normalize()).mean() > 0.9:
         notes.say("The news has dates but no times, so what came after a close counts for that day's bar")
-        times += pd.Timedelta(DAY - 1, "us") * cautious
+        times += pd.Timedelta(DAY - 1 if cautious else 0, "us")
     zone = _market_zone(history)
     if zone is None and times.tz is not None:
         notes.say(f"The bars have no zone, so they are taken to keep the news's, {times.tz}; --timezone names theirs")

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from synthgen.errors import SynthgenError
+from synthgen.knowledge.columns import Source
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
 from synthgen.news.annotation import read_stories, with_events
 from synthgen.news.coverage import changes
-from synthgen.news.reading import Source
 from synthgen.news.timing import Flow, mentions_of, place_stories
 
 CALM = 20  # bars in the mean size of a return

@@ -13,15 +13,16 @@ import torch
 from torch import Tensor, nn
 
 from synthgen.errors import SynthgenError
+from synthgen.knowledge.columns import Source
 from synthgen.market.options import ReadOptions
-from synthgen.news.reading import Source, read_columns
+from synthgen.news.reading import read_columns
 from synthgen.news.scorers import CHARSCNN_FILE, label_values
 from synthgen.news.text import clean
 from synthgen.news.training import batches, seeded, train
 from synthgen.storage import Folder
 
 MOST_WORDS, MOST_BYTES = 64, 16  # read of a text, and of a word
-WORD, CHARACTER, SPELLING, SENTENCE = 32, 8, 24, 128  # widths
+WORD, CHARACTER, SPELLING, SENTENCE = 48, 8, 16, 128  # widths
 VOCABULARY, FEWEST = 30_000, 20
 PAD, UNKNOWN = 0, 1
 _TOKEN = re.compile(r"\w+|[^\w\s]")
@@ -33,7 +34,7 @@ class CharSCNN(nn.Module):
         self.vocabulary = {word: number for number, word in enumerate(vocabulary, 2)}
         self.words, self.characters = nn.Embedding(len(vocabulary) + 2, WORD, PAD), nn.Embedding(256, CHARACTER, PAD)
         self.spelling = nn.Conv1d(CHARACTER, SPELLING, 3, padding=1)
-        self.phrases = nn.Conv1d(WORD + SPELLING, SENTENCE, 5, padding=2)
+        self.phrases = nn.Conv1d(WORD + SPELLING, SENTENCE, 3, padding=1)
         self.head = nn.Sequential(nn.Dropout(0.5), nn.Linear(SENTENCE, 64), nn.Tanh(), nn.Linear(64, 3))
         self.words.weight.data *= 0.1
 
@@ -48,7 +49,8 @@ class CharSCNN(nn.Module):
             order, classes = torch.randperm(len(texts)).numpy(), torch.from_numpy(np.sign(values).astype(np.int64) + 1)
 
             def loss(batch: np.ndarray) -> Tensor:
-                return nn.functional.cross_entropy(network([texts[at] for at in order[batch]]), classes[order[batch]])
+                odds = network([texts[at] for at in order[batch]])
+                return nn.functional.cross_entropy(odds, classes[order[batch]], label_smoothing=0.1)
 
             train(network, loss, len(texts), epochs)
         return network
@@ -61,8 +63,8 @@ class CharSCNN(nn.Module):
         letters = np.array([word.encode() for word in spellings], f"S{MOST_BYTES}").view(np.uint8).astype(np.int64)
         shapes = self.spelling(self.characters(torch.from_numpy(letters).view(-1, MOST_BYTES)).mT).amax(2)
         known = torch.tensor([self.vocabulary.get(word.lower(), UNKNOWN) for word in spellings])
-        vectors, real = torch.cat([self.words(known), 0.3 * shapes.tanh()], 1), places != PAD
-        vectors = nn.functional.dropout(nn.functional.embedding(places, vectors) * real[..., None], 0.2, self.training)
+        vectors, real = torch.cat([self.words(known), 0.1 * shapes.tanh()], 1), places != PAD
+        vectors = nn.functional.dropout(nn.functional.embedding(places, vectors) * real[..., None], 0.4, self.training)
         return self.head((self.phrases(vectors.mT).relu() * real[:, None]).amax(2))
 
     def score(self, texts: Sequence[str]) -> np.ndarray:

@@ -104,9 +104,9 @@ def _clause_tone(cues: list[_Cue]) -> float:
         elif cue.word == "profit" and not tones:
             tones[cue] = 0.3
     for cue in cues:
-        later = next((other for other in sorted(tones) if 0 < other.at - cue.at <= 4), None)
-        if later and later not in spent and (cue.part is Part.DENIAL or (cue.part is Part.END and tones[later] < 0)):
-            tones[later] *= -0.7
+        for later in (other for other in tones if 0 < other.at - cue.at <= 4 and other.phrase == cue.phrase):
+            if cue.part is Part.DENIAL or (cue.part is Part.END and tones[later] < 0):
+                tones[later] *= -0.7
     return sum(tone for cue, tone in tones.items() if cue not in spent)
 
 
