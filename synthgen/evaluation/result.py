@@ -150,7 +150,7 @@ def evaluate(
     graph = None
     if isinstance(synthetic, Dataset):
         graph = synthetic.graph
-        sample.notes[:0] = _stress_notes(synthetic.manifest["controls"])
+        sample.notes[:0] = _stress_notes(synthetic.controls)
     return Evaluation(sample, checks, realism, copies, graph, source.scenarios, tables)
 
 

@@ -55,7 +55,7 @@ class _Reporting:
         self.drift = model.growth.mean[accounts.symbol] * model.calendar.bars_per_year * self.months / 12
         periods = (month_of(model.last_time - accounts.delay * DAY) - accounts.month) // self.months
         self.next = accounts.month + (periods + 1) * self.months
-        state = _first_state(accounts, np.log(model.quotes.close[accounts.symbol]), self.drift, np.abs(periods))
+        state = _first_state(accounts, np.log(model.quotes.close[accounts.symbol]), np.abs(periods))
         self.state = np.tile(state, (len(block), 1, 1))
         none = np.empty(0, np.int64)
         self.held: tuple[np.ndarray, ...] = none, none, np.empty((len(AMOUNTS), len(block), 0))
@@ -87,10 +87,10 @@ class _Reporting:
         return company, month, amounts
 
 
-def _first_state(accounts: Accounts, price: np.ndarray, drift: np.ndarray, periods: np.ndarray) -> np.ndarray:
+def _first_state(accounts: Accounts, price: np.ndarray, periods: np.ndarray) -> np.ndarray:
     """The last real report, faded by the periods between it and the start."""
     deviation = (accounts.last - accounts.usual) * accounts.persistence ** periods[:, None]
-    gap = price + accounts.shares - accounts.multiple - accounts.revenue - drift * periods
+    gap = price + accounts.shares - accounts.multiple - accounts.revenue
     gap = gap.clip(-WIDEST_GAP, WIDEST_GAP) * (1 - CATCH_UP * accounts.months / 12) ** periods
     ratios = accounts.usual + deviation
     equity = np.exp(price + accounts.shares - accounts.multiple - gap + ratios[:, INTENSITY]) * ratios[:, SOLVENCY]

@@ -27,6 +27,7 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Vocabulary: TypeAlias = Mapping[str, str]  # for each role, the names that it goes by, the surest first
 MOST_BYTES, MOST_ROWS = 1 << 30, 2_000_000
 _BLANKS = ("", "-", "--", "n/a", "#n/a", "nan", "null", "none")
+_SUMMARY = r"(?i:(grand |sub)?totals?|average|mean|median|gesamt|summe):?|Sum"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Columns:
             raise SynthgenError(f"{sheet.origin} has over {MOST_ROWS:,} rows. Keep the companies and years you need.")
         symbols = whole.text("symbol")
         kept = symbols.notna() & (symbols != sheet.header.names[roles["symbol"]])  # joined files repeat their header
+        kept &= ~symbols.str.fullmatch(_SUMMARY)
         if not kept.any():
             raise SynthgenError(f"{sheet.origin} has no row with a symbol. Give a table with a row for each company.")
         return cls(sheet, {role: column.filter(kept.to_numpy()) for role, column in cells.items()}, options)

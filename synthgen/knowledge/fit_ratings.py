@@ -23,7 +23,11 @@ def fit_ratings(
 ) -> Ratings:
     """`companies` gives the model's number for each symbol that is to be rated. Others' rows are learned too."""
     names = companies.index
-    scores = ratings[list(SCORES)].dropna(axis=1, how="all")
+    scores = ratings[list(SCORES)]
+    if (strays := (scores < 0) | (scores > 100)).sum(axis=None) < 0.05 * scores.count().sum():  # such as -999
+        notes.count("ESG scores outside 0 to 100, not learned from", strays.sum(axis=None))
+        scores = scores.mask(strays)
+    scores = scores.dropna(axis=1, how="all")
     pillars = scores.drop(columns=SCORES[-1], errors="ignore")
     error = (pillars.sum(axis=1, skipna=False) / ratings.total_score - 1).abs()
     summed = pillars.shape[1] > 1 and error.quantile(0.9) < 0.03

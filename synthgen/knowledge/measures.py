@@ -10,7 +10,7 @@ from synthgen.knowledge.parameters import SCORES
 from synthgen.knowledge.series import Levels, earlier, log_of, log_shares, period_months
 
 DISTRIBUTIONS, PERSISTENCE, LINKS = ASPECTS = "distributions", "persistence", "links to returns"
-GROUPS, FEWEST, MOST_DAYS = 8, 10, 50_000
+GROUPS, FEWEST, MOST_DAYS = 8, 8, 50_000
 YEAR = pd.Timedelta(days=365)
 Measures = dict[tuple[str, str], float]  # by aspect and name
 
@@ -68,8 +68,9 @@ def rating_features(ratings: pd.DataFrame, prices: Levels, sectors: pd.Series) -
 def measure_ratings(features: pd.DataFrame) -> Measures:
     names = [name for name in features if f"earlier {name}" in features]
     measures = _quantiles(features[names[:-1]], (0.1, 0.5, 0.9))
-    measures[DISTRIBUTIONS, "controversy, mean"] = features.controversy.mean()
-    measures[DISTRIBUTIONS, "controversy, deviation"] = features.controversy.std()
+    if features.controversy.count() >= FEWEST:
+        measures[DISTRIBUTIONS, "controversy, mean"] = features.controversy.mean()
+        measures[DISTRIBUTIONS, "controversy, deviation"] = features.controversy.std()
     for name in names:
         between = features[name].groupby(features.sector).transform("mean")
         measures[DISTRIBUTIONS, f"{name} and its sector's"] = _alike(features[name], between)
@@ -129,9 +130,11 @@ def real_statistics(tables: Mapping[str, pd.DataFrame | None], prices: Levels, s
 
 def _with_errors(table: str, features: pd.DataFrame, statistics: Callable[[pd.DataFrame], Measures]) -> list[Statistic]:
     """By the jackknife, leaving out a group of companies at a time."""
-    group = pd.factorize(features.symbol)[0] % GROUPS
-    trials = pd.DataFrame([statistics(features[group != left]) for left in range(GROUPS)])
-    errors = (trials.std(ddof=0) * (GROUPS - 1) ** 0.5).to_dict()
+    company, names = pd.factorize(features.symbol)
+    if (groups := min(GROUPS, len(names))) < 3:
+        return []
+    trials = pd.DataFrame([statistics(features[company % groups != left]) for left in range(groups)])
+    errors = (trials.std(ddof=0, skipna=False) * (groups - 1) ** 0.5).to_dict()
     found = (Statistic(table, *key, float(x), errors.get(key, np.nan)) for key, x in statistics(features).items())
     return [one for one in found if np.isfinite(one.value + one.standard_error)]
 

@@ -154,7 +154,10 @@ class Tables(NamedTuple):
 
 
 def _descriptions(table: Columns) -> pd.DataFrame:
-    return pd.DataFrame({role: table.text(role) for role in ("symbol", *_COMPANY)})
+    """A sector or industry keeps its first spelling, whatever the case of later ones."""
+    texts = {role: table.text(role) for role in ("symbol", *_COMPANY)}
+    groups = {role: texts[role].groupby(texts[role].str.casefold()) for role in ("sector", "industry")}
+    return pd.DataFrame(texts | {role: group.transform("first").astype("str") for role, group in groups.items()})
 
 
 def _whole(table: Columns, role: str) -> pd.Series:
@@ -169,13 +172,15 @@ def _period_ends(table: Columns) -> pd.Series:
         return table.days("period_end")
     years, quarters = (labels.str.extract(part, expand=False).astype(float) for part in (r"(\d{4})", r"Q(\d)"))
     quarters = quarters.fillna(_whole(table, "quarter")).fillna(4)
-    return _months(years.fillna(_whole(table, "year")), 3 * quarters) + pd.offsets.MonthEnd(0)
+    return _months(years.fillna(_whole(table, "year")), 3 * quarters)
 
 
 def _months(years: pd.Series, months: pd.Series) -> pd.Series:
-    """The first day of each."""
+    """The last day of each, by when it is surely known."""
     count = ((years - 1970) * 12 + months - 1).where(years.between(1800, 2200) & months.between(1, 12))
-    return pd.Series(count.fillna(0).to_numpy(int).astype("M8[M]").astype("M8[us]")).where(count.notna())
+    return pd.Series(count.fillna(0).to_numpy(int).astype("M8[M]").astype("M8[us]")).where(
+        count.notna()
+    ) + pd.offsets.MonthEnd(0)
 
 
 def _completed(amounts: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 _VENUE = re.compile(r"^\w+:|[. ](US|UN|UW|UQ|O|OQ|N)( EQUITY)?$| [A-Z]{2} EQUITY$")
 
@@ -10,12 +11,12 @@ _VENUE = re.compile(r"^\w+:|[. ](US|UN|UW|UQ|O|OQ|N)( EQUITY)?$| [A-Z]{2} EQUITY
 def respell(names: Iterable[str], symbols: Sequence[str]) -> dict[str, str]:
     """The market's symbol for each name that stands for one: BRK.B for brk-b, BRK/B, NYSE:BRK.B or BRK-B.US.
 
-    The closest spelling wins, and a name that fits several symbols equally well stands for none.
+    A name with a venue counts only where none without one fits, and a name that fits several symbols stands for none.
     """
     found: dict[str, str] = {}
     names = list(dict.fromkeys(names))
     for form in (str, _uniform, _without_venue):
-        free, taken = defaultdict(list), set(found.values())
+        free, taken = defaultdict(list), set(found.values() if form is _without_venue else ())
         for symbol in symbols:
             free[form(symbol)].append(symbol)
         for name in names:
@@ -26,7 +27,7 @@ def respell(names: Iterable[str], symbols: Sequence[str]) -> dict[str, str]:
 
 
 def _uniform(name: str) -> str:
-    return re.sub(r"[-./_ ]+", ".", name.strip().upper()).lstrip("0")  # spreadsheets drop a code's leading zeros
+    return re.sub(r"[-./_ ]+", ".", normalize("NFKC", name).upper()).strip(".").lstrip("0")  # spreadsheets drop zeros
 
 
 def _without_venue(name: str) -> str:

@@ -42,7 +42,7 @@ def simulated_reports(bars, months=12, season=0.0):
     )
 
 
-def simulated_ratings(symbols, years=(2020,), persistence=0.9):
+def simulated_ratings(symbols, years=(2019,), persistence=0.9):
     """Risk scores that add up, with Energy's environment score far above Technology's."""
     rng, dirty = np.random.default_rng(0), np.resize([1, 1, 0, 0], len(symbols))
     own, level, tables = rng.normal(size=(3, len(symbols))), rng.choice(4, len(symbols), p=[0.3, 0.4, 0.2, 0.1]), []

@@ -85,6 +85,7 @@ def test_what_a_table_lacks_or_gets_wrong_is_reported(informed, history, tables)
     ratings = tables["esg"].assign(totalEsg=lambda rows: rows.totalEsg.mask(rows.symbol == "S02", 250))
     market, *_ = inform(history, None, None, ratings, None, None, None, None)
     assert "An ESG score lies outside 0 to 100: 1 (S02)" in market.notes
+    assert "ESG scores outside 0 to 100, not learned from: 1" in market.notes
 
 
 def test_futures_have_their_own_multiverse(informed):

@@ -41,14 +41,15 @@ def test_reports_read_alike_however_they_were_saved(saved, text):
     pd.testing.assert_frame_equal(read_fundamentals(saved(text)), clean)
 
 
-def test_a_ticker_may_look_like_a_header(saved):
-    ratings = read_esg(saved("Ticker,E,S,G,Year,Month\nS,1,2,3,2023,9\nG,4,5,N/A,2023,9\n"))
+def test_a_ticker_may_look_like_a_header_and_a_total_is_no_company(saved):
+    ratings = read_esg(saved("Ticker,E,S,G,Year,Month\nS,1,2,3,2023,9\nG,4,5,N/A,2023,9\nTotal,5,7,3,,\n"))
     assert ratings[["symbol", "social_score"]].to_numpy().tolist() == [["G", 5], ["S", 2]]
-    assert ratings.timestamp.eq("2023-09-01").all()
+    assert ratings.timestamp.eq("2023-09-30").all()
 
 
 def test_companies_prefer_a_ticker_to_a_name_and_the_finer_industry(saved):
-    table = read_companies(saved("Security,Symbol,Industry,GICS Sub-Industry\nAcme,AC,Machines,Anvils\n"))
+    table = read_companies(saved("Security,Symbol,Industry,GICS Sub-Industry\nAcme,AC,Machines,Anvils\nBe,B,,ANVILS\n"))
+    assert table.industry.nunique() == 1
     assert table.loc[0, ["symbol", "name", "industry"]].tolist() == ["AC", "Acme", "Anvils"]
 
 
@@ -73,8 +74,8 @@ def test_vendors_spellings_match(name):
     assert respell([name, "BRKB"], ["BRK-A", "BRK-B"]) == {name: "BRK-B"}
 
 
-def test_the_exact_spelling_wins_and_a_doubtful_one_matches_nothing():
-    assert respell(["A.B", "A-B"], ["A-B"]) == {"A-B": "A-B"}
+def test_the_plain_spelling_wins_and_a_doubtful_one_matches_nothing():
+    assert respell(["LSE:BA", "BA", "ba"], ["BA"]) == {"BA": "BA", "ba": "BA"}
     assert respell(["a/b"], ["A-B", "A.B"]) == {}
 
 
