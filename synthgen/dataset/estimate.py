@@ -15,13 +15,12 @@ from numba.core.event import install_timer
 from synthgen.dataset.job import Job
 from synthgen.dataset.plan import Plan, ceil_div
 from synthgen.dataset.shards import measure
-from synthgen.dataset.sizing import bytes_per_row, scenarios_for
+from synthgen.dataset.sizing import bytes_per_row
 from synthgen.energy.hardware import node_name
 from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
 from synthgen.sampling.waves import Waves
 
-__all__ = ["Estimate", "estimate", "scenarios_for"]
 SAMPLE_SECONDS = 2.0
 IDLE_LANE = 0.5  # a block that is not full is drawn whole: what a missing scenario costs, beside a real one
 
@@ -75,7 +74,7 @@ def estimate(job: Job, engine: Engine, start_up_seconds: float = 0.0) -> Estimat
     ready += [max(loading, max(each.ready for each in trials) - began)] * (count - len(ready))
     pace, nodes = 1 / fmean(1 / each.pace for each in trials), len({each.node for each in trials})
     task_seconds, last_seconds = (pace * _work(plan, task) for task in (0, plan.tasks - 1))
-    running = _makespan(ready, plan.tasks, task_seconds, last_seconds) + stopping
+    running = makespan(ready, plan.tasks, task_seconds, last_seconds) + stopping
     return Estimate(
         rows=plan.rows,
         shards=plan.shards,
@@ -141,7 +140,7 @@ def _work(plan: Plan, task: int) -> float:
     return (scenarios + IDLE_LANE * (-scenarios % plan.block)) * plan.bars * plan.symbols
 
 
-def _makespan(ready: list[float], tasks: int, seconds: float, last_seconds: float) -> float:
+def makespan(ready: list[float], tasks: int, seconds: float, last_seconds: float) -> float:
     """Each worker takes the next task when it is free. Only the last rounds are played out."""
     rounds = max(tasks // len(ready) - math.ceil((max(ready) - min(ready)) / seconds) - 1, 0)
     free, end = sorted(at + rounds * seconds for at in ready), 0.0

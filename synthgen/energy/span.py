@@ -61,7 +61,7 @@ class NodeMeter:
 
     @classmethod
     def from_dict(cls, saved: dict) -> "NodeMeter":
-        return cls(**saved | {"span": Span(**saved["span"]), "rating": Rating(*saved["rating"])})
+        return cls(Span(**saved.pop("span")), Rating(*saved.pop("rating")), **saved)
 
     def advance(self) -> None:
         """Add what was used since the last reading. Time for which a counter is missing stays unmetered."""

@@ -27,6 +27,9 @@ class Dynamics(Protocol):
     def start(self) -> Run:
         """One block of lanes, on the CPU."""
 
+    def starts(self) -> Iterator[Run]:
+        """One block after another. Each ends the one before."""
+
 
 class Stretch(NamedTuple):
     stamps: np.ndarray

@@ -1,6 +1,7 @@
 """The `hawkes` model's dynamics: events simulated from the graph, each turned into a past bar of the same kind."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,9 @@ class EventDynamics(NamedTuple):
 
     def start(self) -> "EventRun":
         return EventRun(self)
+
+    def starts(self) -> Iterator["EventRun"]:
+        return iter(self.start, None)
 
 
 @compiled

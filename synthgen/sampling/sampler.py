@@ -112,9 +112,10 @@ class Sampler:
             with _SHARING:
                 waves = _shared_waves(self, bars, seed, controls, device, out_of or scenarios.stop)
             course = waves.course
+        runs = course.dynamics.starts()
         for first in range(0, len(scenarios), BLOCK):
             block, pricer = scenarios[first : first + BLOCK], Pricer(self.quotes)
-            drawn = course.moves(course.dynamics.start(), block) if device == "cpu" else waves.moves(block)
+            drawn = course.moves(next(runs), block) if device == "cpu" else waves.moves(block)
             for stretch, moves in zip(course.stretches(), drawn, strict=True):
                 yield self._batch(block, stretch.stamps, pricer.price(moves, len(block), in_ticks), schema)
 
