@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from synthgen.cli import reading
+from synthgen.cli.pruning import Prune
 from synthgen.errors import SynthgenError
 
 if TYPE_CHECKING:
@@ -16,10 +17,6 @@ if TYPE_CHECKING:
     from synthgen.influence.windows import Window
 
 
-def _pruning(text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Pruning", **settings)
-
-
 def _output(text: str, **settings: Any) -> Any:
     return typer.Option(help=text, rich_help_panel="More output", **settings)
 
@@ -27,12 +24,6 @@ def _output(text: str, **settings: Any) -> Any:
 def graph(
     inputs: reading.Inputs,
     out: Annotated[Path, typer.Option(metavar="EDGES.csv", dir_okay=False, help="Where to write the kept edges.")],
-    fdr: Annotated[float, _pruning("The share of kept edges that may be false.", metavar="RATE")] = 0.02,
-    sectors: Annotated[Path | None, _pruning("A CSV file of symbol,sector.", metavar="FILE")] = None,
-    control: Annotated[list[str] | None, _pruning("Bars of further factors. Repeatable.", metavar="INPUT")] = None,
-    prior: Annotated[Path | None, _pruning("Edges to favour.", metavar="EDGES.csv")] = None,
-    only_prior: Annotated[bool, _pruning("Test no other edges than those of --prior.", "--only-prior")] = False,
-    solver: Annotated[str, typer.Option(metavar="NAME", help="Of the Hawkes weights: em or sgd.")] = "em",
     verdicts: Annotated[Path | None, _output("Why each edge was kept or dropped.", metavar="FILE.csv")] = None,
     roles: Annotated[Path | None, _output("Leaders, followers and communities.", metavar="FILE.csv")] = None,
     graphml: Annotated[Path | None, _output("The graph as GraphML.", metavar="FILE")] = None,
@@ -41,26 +32,20 @@ def graph(
     window_bars: Annotated[int, _output("The length of a window.", metavar="BARS")] = 1000,
     window_step: Annotated[int | None, _output("Between windows; half of one if unset.", metavar="BARS")] = None,
     *,
+    pruning: Prune,
     how: reading.Options,
 ) -> None:
     """Find which symbols move which, and write the edges that survive pruning."""
-    from synthgen.influence import GraphOptions, InfluenceGraph, analysis, explain_graph, export
+    from synthgen.influence import analysis, explain_graph, export
     from synthgen.influence.windows import rolling_graphs
     from synthgen.market import read_history
     from synthgen.storage import writing_to
 
-    _check_outputs([out, verdicts, roles, graphml, windows], [*inputs, *(control or ()), sectors, prior])
+    check_outputs([out, verdicts, roles, graphml, windows], [*inputs, *pruning.files])
     if windows and windows.exists() and any(windows.iterdir()):
         raise SynthgenError(f"{windows} is not empty, and old windows would mix with the new. Name a new folder.")
     history = read_history(inputs, how)
-    options = GraphOptions(
-        fdr,
-        _read_sectors(sectors) if sectors else None,
-        read_history(control, how) if control else None,
-        InfluenceGraph.read(prior, history.symbols) if prior else None,
-        only_prior,
-        solver,
-    )
+    options = pruning.options(history.symbols, how)
     rolling = rolling_graphs(history, window_bars, window_step, options) if windows else []
     found, judged = explain_graph(history, options)
     paths = analysis.contagion_paths(found, contagion) if contagion else None
@@ -85,27 +70,15 @@ def graph(
         typer.echo("\n".join(lines) or f"{contagion} moves no other symbol.")
 
 
-def _check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path | None]) -> None:
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path]) -> None:
     from synthgen.storage import Folder
 
-    taken = {Path(path).resolve() for path in inputs if path}
+    taken = {Path(path).resolve() for path in inputs}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise SynthgenError(f"{path} is already an input or another output. Name another file.")
         taken.add(path.resolve())
         Folder.at(path.parent).refuse_unwritable()
-
-
-def _read_sectors(path: Path) -> dict[str, str]:
-    import pandas as pd
-
-    try:
-        table = pd.read_csv(path, dtype=str, na_filter=False).rename(columns=str.lower)
-        return {symbol: sector for symbol, sector in zip(table["symbol"], table["sector"], strict=True) if sector}
-    except (OSError, KeyError, ValueError) as error:
-        raise SynthgenError(
-            f"Cannot read the sectors in {path} ({error}). Give a CSV file with the columns symbol and sector."
-        ) from error
 
 
 def _write_windows(windows: "list[Window]", folder: Path) -> None:

@@ -19,9 +19,13 @@ if TYPE_CHECKING:
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
     """Write edges, verdicts, roles or changes as CSV."""
-    names = {column: table[column].map(as_text) for column in ("symbol", "source", "target") if column in table}
     with _whole(Path(path)) as partial:
-        table.assign(**names).to_csv(partial, index=False)
+        partial.write_bytes(csv_bytes(table))
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    names = {column: table[column].map(as_text) for column in ("symbol", "source", "target") if column in table}
+    return table.assign(**names).to_csv(index=False).encode()
 
 
 def write_graphml(graph: InfluenceGraph, path: str | Path) -> None:

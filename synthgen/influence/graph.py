@@ -86,6 +86,13 @@ class InfluenceGraph:
             {"source": names[self.source], "target": names[self.target], "weight": self.weight, "p_value": self.p_value}
         )
 
+    def among(self, symbols: Sequence[str]) -> "InfluenceGraph":
+        """The edges between these symbols, which keep their order."""
+        kept = np.isin(self.symbols, symbols)
+        numbers, edges = np.cumsum(kept) - 1, kept[self.source] & kept[self.target]
+        ends = numbers[self.source[edges]], numbers[self.target[edges]]
+        return InfluenceGraph(tuple(symbols), *ends, self.weight[edges], self.p_value[edges])
+
     def parents(self) -> list[np.ndarray]:
         """For each symbol, the symbols that point at it."""
         order = np.argsort(self.target, kind="stable")

@@ -1,26 +1,29 @@
 """From a history to its influence graph: test the candidate edges, then weigh those that hold by a Hawkes process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
 from synthgen.errors import SynthgenError
 from synthgen.influence.channels import to_channels
 from synthgen.influence.events import detect_events
-from synthgen.influence.factors import remove_factors
-from synthgen.influence.granger import Evidence, screen, weigh_sources
+from synthgen.influence.factors import NetMarket, align, label_sectors, remove_factors
 from synthgen.influence.graph import InfluenceGraph
-from synthgen.influence.process import fit_bar_process
-from synthgen.influence.signals import Signals, measure_signals
+from synthgen.influence.pieces import Spread, here, time_windows
+from synthgen.influence.pooling import weigh_candidates
+from synthgen.influence.process import Firings, fit_bar_process
+from synthgen.influence.screen import screen
+from synthgen.influence.signals import Measured, Signals, measure
 from synthgen.influence.solvers import SOLVERS
+from synthgen.influence.trial import Evidence
 from synthgen.market.history import History
 
 CANDIDATES = 16  # sources tested for each target
 MOST_SYMBOLS = 10_000  # the screen compares every pair
+SMALLEST_WINDOW_BARS = 500  # an even cut may halve it
 PROPOSAL_Z = 2.0  # standard errors from zero at which the unpruned Hawkes process has an edge
 
 
@@ -32,6 +35,7 @@ class GraphOptions:
     prior: InfluenceGraph | None = None  # edges to favour
     only_prior: bool = False  # test no other edges
     solver: str = "em"
+    window_bars: int | None = None  # the most bars worked on at once; chosen by the history's shape if None
 
     def __post_init__(self) -> None:
         if not 0 < self.false_discovery_rate < 1:
@@ -40,6 +44,17 @@ class GraphOptions:
             raise SynthgenError(f"A market's graph cannot be fitted by {self.solver!r}. Choose em or sgd.")
         if self.only_prior and self.prior is None:
             raise SynthgenError("There is no prior graph to keep to. Give one, or allow all edges.")
+        if self.window_bars is not None and self.window_bars < SMALLEST_WINDOW_BARS:
+            raise SynthgenError(f"A window needs at least {SMALLEST_WINDOW_BARS} bars. Give more, or no size.")
+
+    def check(self, symbols: tuple[str, ...]) -> None:
+        if len(symbols) > MOST_SYMBOLS:
+            raise SynthgenError(
+                f"A graph can be learnt for at most {MOST_SYMBOLS:,} symbols, not {len(symbols):,}. "
+                "Split the market, or supply a graph."
+            )
+        if self.prior is not None and self.prior.symbols != symbols:
+            raise SynthgenError("The prior graph is of other symbols. Read it with the market's own symbols.")
 
 
 DEFAULTS = GraphOptions()
@@ -47,7 +62,8 @@ DEFAULTS = GraphOptions()
 
 def learn_graph(history: History, options: GraphOptions = DEFAULTS) -> InfluenceGraph:
     """The edges that survive pruning."""
-    return _prune(history, options)[0]
+    options.check(history.symbols)
+    return _prune_history(history, measure(history), options)[0]
 
 
 def explain_graph(history: History, options: GraphOptions = DEFAULTS) -> tuple[InfluenceGraph, pd.DataFrame]:
@@ -56,12 +72,14 @@ def explain_graph(history: History, options: GraphOptions = DEFAULTS) -> tuple[I
     An edge is in question if a test found it, or if an unpruned Hawkes process of the raw events gives it a
     `raw_weight`. Its verdict is "kept", or the reason for which it was dropped.
     """
-    graph, tested = _prune(history, options)
-    raw, no_background = measure_signals(history), np.empty((0, len(history.times)), np.float32)
-    channels = to_channels(raw.move, raw)
-    candidates = _candidates(channels, options)
-    plain = _test(channels, lambda _: no_background, candidates, options)
-    weights = _hawkes_weights(raw, candidates, options.solver, sparsity=PROPOSAL_Z).tocoo()
+    options.check(history.symbols)
+    measured = measure(history)
+    graph, tested = _prune_history(history, measured, options)
+    raw = [measured.signals[:, bars] for bars in time_windows(*measured.returns.shape, options.window_bars)]
+    markets = [NetMarket(to_channels(signals.move, signals)) for signals in raw]
+    candidates = _candidates(markets, len(history.symbols), options, here)
+    plain = _test(markets, candidates, options, here)
+    weights = _hawkes_weights(list(map(any_event, raw)), candidates, options.solver, sparsity=PROPOSAL_Z).tocoo()
     proposed = pd.DataFrame({"source": weights.col, "target": weights.row, "raw_weight": weights.data})
     proposed = proposed[(weights.data > 0) & (weights.row != weights.col)]
 
@@ -79,44 +97,56 @@ def explain_graph(history: History, options: GraphOptions = DEFAULTS) -> tuple[I
     return graph, edges.loc[(edges.raw_weight > 0) | found_alone, columns].reset_index(drop=True)
 
 
-def _prune(history: History, options: GraphOptions) -> tuple[InfluenceGraph, pd.DataFrame]:
-    if len(history.symbols) > MOST_SYMBOLS:
-        raise SynthgenError(
-            f"A graph can be learnt for at most {MOST_SYMBOLS:,} symbols, not {len(history.symbols):,}. "
-            "Split the market, or supply a graph."
-        )
-    if options.prior is not None and options.prior.symbols != history.symbols:
-        raise SynthgenError("The prior graph is of other symbols. Read it with the market's own symbols.")
-    market = remove_factors(history, options.sectors, options.series)
-    tested = _test(market.channels, market.background, _candidates(market.channels, options), options)
+def prune(
+    symbols: tuple[str, ...],
+    markets: Sequence[NetMarket],
+    events: Sequence[Firings],
+    options: GraphOptions,
+    spread: Spread = here,
+) -> tuple[InfluenceGraph, pd.DataFrame]:
+    """The graph and its tests, from each window net of its factors. Only the pieces that are spread load windows."""
+    tested = _test(markets, _candidates(markets, len(symbols), options, spread), options, spread)
     kept = tested[tested.found & tested.stable].sort_values(["source", "target"])
     if kept.empty:
-        return InfluenceGraph.empty(history.symbols), tested
+        return InfluenceGraph.empty(symbols), tested
     source, target, p_value = (kept[name].to_numpy() for name in ("source", "target", "p_value"))
-    parents = InfluenceGraph(history.symbols, source, target, np.ones(len(kept)), p_value).parents()
+    parents = InfluenceGraph(symbols, source, target, np.ones(len(kept)), p_value).parents()
     # One event of credit keeps the weight positive where an edge works through moves too small to be events.
-    weights = _hawkes_weights(market.signals, parents, options.solver, credit=1)
-    return InfluenceGraph(history.symbols, source, target, weights[target, source], p_value), tested
+    weights = _hawkes_weights(events, parents, options.solver, credit=1, spread=spread)
+    return InfluenceGraph(symbols, source, target, weights[target, source], p_value), tested
 
 
-def _candidates(channels: np.ndarray, options: GraphOptions) -> list[np.ndarray]:
-    symbols = np.arange(channels.shape[1])
+def any_event(signals: Signals) -> Firings:
+    """One node a symbol, which fires on any kind of event."""
+    events = detect_events(signals)
+    return Firings(events.fired.max(axis=1), events.watched)
+
+
+def _prune_history(history: History, measured: Measured, options: GraphOptions) -> tuple[InfluenceGraph, pd.DataFrame]:
+    symbols, slots = history.symbols, history.calendar.positions(history.times).slot
+    supplied, sectors = align(options.series, symbols, history.times), label_sectors(options.sectors, symbols)
+    markets, events = [], []
+    for bars in time_windows(len(symbols), len(slots), options.window_bars):
+        market, signals = remove_factors(measured[:, bars], slots[bars], sectors, supplied[:, bars])
+        markets.append(market)
+        events.append(any_event(signals))
+    return prune(symbols, markets, events, options)
+
+
+def _candidates(markets: Sequence[NetMarket], symbols: int, options: GraphOptions, spread: Spread) -> list[np.ndarray]:
     if options.prior is not None and options.only_prior:
         return options.prior.parents()
-    if len(symbols) <= CANDIDATES + 1:
-        return [np.delete(symbols, target) for target in symbols]
-    screened = list(screen(channels, symbols, CANDIDATES))
+    if symbols <= CANDIDATES + 1:
+        return [np.delete(np.arange(symbols), target) for target in range(symbols)]
+    screened = screen(markets, symbols, CANDIDATES, spread)
     return screened if options.prior is None else list(map(np.union1d, screened, options.prior.parents()))
 
 
 def _test(
-    channels: np.ndarray, background: Callable[[int], np.ndarray], candidates: list[np.ndarray], options: GraphOptions
+    markets: Sequence[NetMarket], candidates: list[np.ndarray], options: GraphOptions, spread: Spread
 ) -> pd.DataFrame:
     """The evidence for each candidate, and whether it is `found` under false-discovery control."""
-    rows = []
-    with threadpool_limits(1):  # the matrices are small, and threads would mostly wait for each other
-        for target, sources in enumerate(candidates):
-            rows += weigh_sources(channels, background(target), target, sources)
+    rows = weigh_candidates(markets, candidates, spread)
     edges = pd.DataFrame(rows, columns=Evidence._fields).astype(Evidence.__annotations__)
     symbols = len(candidates)
     shares = np.full(len(edges), 1 / max(symbols * (symbols - 1), 1))
@@ -138,9 +168,13 @@ def discoveries(p_values: np.ndarray, allowance: np.ndarray) -> np.ndarray:
 
 
 def _hawkes_weights(
-    signals: Signals, parents: list[np.ndarray], solver: str, credit: float = 0, sparsity: float = 0
+    events: Sequence[Firings],
+    parents: list[np.ndarray],
+    solver: str,
+    credit: float = 0,
+    sparsity: float = 0,
+    spread: Spread = here,
 ) -> csr_array:
-    """[target, source] of a process with one node a symbol, which fires on any kind of event."""
-    events = detect_events(signals)
+    """Indexed by [target, source]."""
     sources = [np.r_[own, others] for own, others in enumerate(parents)]
-    return fit_bar_process(events.fired.max(axis=1), events.watched, sources, solver, credit, sparsity).adjacency
+    return fit_bar_process(events, sources, solver, credit, sparsity, spread).adjacency

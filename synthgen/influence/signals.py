@@ -1,13 +1,14 @@
 """Each bar's surprises, measured against the symbol's own past and the time of day."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
 from synthgen.market.history import History
-from synthgen.market.moves import to_moves
+from synthgen.market.moves import Moves, to_moves
 
 HALF_LIFE = 60  # bars over which the usual size of a move is remembered
 WARM_UP = 20  # bars that a symbol must have shown before any is judged
@@ -24,10 +25,33 @@ class Signals:
     spread: np.ndarray  # log of the high-low range over the usual one
     volume: np.ndarray  # log of the volume over the usual one
 
+    def __getitem__(self, cells: Any) -> "Signals":
+        return Signals(self.move[cells], self.spread[cells], self.volume[cells])
+
+
+@dataclass(frozen=True)
+class Measured:
+    """All that a graph is learnt from. Groups of symbols can be measured apart, and then cut by time."""
+
+    returns: np.ndarray  # over the symbol's mean size: unlike the signals, they keep a steady loading on a factor
+    signals: Signals
+
+    def __getitem__(self, cells: Any) -> "Measured":
+        return Measured(self.returns[cells], self.signals[cells])
+
+
+def measure(history: History) -> Measured:
+    moves = to_moves(history)
+    return Measured(over_mean_size((moves.gap + moves.body).T), _signals(history, moves))
+
 
 def measure_signals(history: History) -> Signals:
     """A bar's signals depend on no later bar and on no other symbol, so any group of symbols can be measured apart."""
-    moves, slots = to_moves(history), history.calendar.positions(history.times).slot
+    return _signals(history, to_moves(history))
+
+
+def _signals(history: History, moves: Moves) -> Signals:
+    slots = history.calendar.positions(history.times).slot
     volume = np.where(history.present, history.channels["volume"], np.nan)
     # The floor keeps flat bars and bars without trades from looking like huge surprises.
     spread, volume = (np.log(0.1 + 0.9 * over_usual(sizes.T, slots)) for sizes in (moves.range, volume))
@@ -53,6 +77,11 @@ def over_usual(sizes: np.ndarray, slots: np.ndarray) -> np.ndarray:
 def _over_recent(sizes: pd.DataFrame) -> pd.DataFrame:
     recent = sizes.ewm(halflife=HALF_LIFE, min_periods=WARM_UP, ignore_na=True).mean().shift()
     return sizes / recent.where(recent > 0)
+
+
+def over_mean_size(field: np.ndarray) -> np.ndarray:
+    size = np.nansum(np.abs(field), axis=1) / np.maximum(np.isfinite(field).sum(axis=1), 1)
+    return np.ascontiguousarray(np.clip(field / (size[:, None] + 1e-12), -30, 30), np.float32)
 
 
 def remember(series: np.ndarray, persistence: float) -> np.ndarray:

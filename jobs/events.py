@@ -1,0 +1,6 @@
+"""spark-submit jobs/events.py INPUT... --out DIR"""
+
+from synthgen.cli.jobs import run
+
+if __name__ == "__main__":
+    run("events")

@@ -1,0 +1,62 @@
+"""The options that say how an influence graph is pruned."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from synthgen.cli.groups import Group
+from synthgen.errors import SynthgenError
+from synthgen.market.options import ReadOptions
+
+if TYPE_CHECKING:
+    from synthgen.influence.learn import GraphOptions
+
+
+def _option(text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Pruning", **settings)
+
+
+@dataclass(frozen=True)
+class Pruning:
+    fdr: Annotated[float, _option("The share of kept edges that may be false.", metavar="RATE")] = 0.02
+    sectors: Annotated[Path | None, _option("A CSV file of symbol,sector.", metavar="FILE")] = None
+    control: Annotated[list[str] | None, _option("Bars of further factors. Repeatable.", metavar="INPUT")] = None
+    prior: Annotated[Path | None, _option("Edges to favour.", metavar="EDGES.csv")] = None
+    only_prior: Annotated[bool, _option("Test no other edges than those of --prior.", "--only-prior")] = False
+    solver: Annotated[str, _option("Of the Hawkes weights: em or sgd.", metavar="NAME")] = "em"
+    piece_bars: Annotated[int | None, _option("The most bars worked on at once.", metavar="BARS")] = None
+
+    @property
+    def files(self) -> list[str | Path]:
+        return [*(self.control or ()), *filter(None, (self.sectors, self.prior))]
+
+    def options(self, symbols: tuple[str, ...], how: ReadOptions) -> "GraphOptions":
+        from synthgen.influence import GraphOptions, InfluenceGraph
+        from synthgen.market import read_history
+
+        return GraphOptions(
+            self.fdr,
+            _read_sectors(self.sectors) if self.sectors else None,
+            read_history(self.control, how) if self.control else None,
+            InfluenceGraph.read(self.prior, symbols) if self.prior else None,
+            self.only_prior,
+            self.solver,
+            self.piece_bars,
+        )
+
+
+Prune = Annotated[Pruning, Group(Pruning)]
+
+
+def _read_sectors(path: Path) -> dict[str, str]:
+    import pandas as pd
+
+    try:
+        table = pd.read_csv(path, dtype=str, na_filter=False).rename(columns=str.lower)
+        return {symbol: sector for symbol, sector in zip(table["symbol"], table["sector"], strict=True) if sector}
+    except (OSError, KeyError, ValueError) as error:
+        raise SynthgenError(
+            f"Cannot read the sectors in {path} ({error}). Give a CSV file with the columns symbol and sector."
+        ) from error
