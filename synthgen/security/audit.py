@@ -48,7 +48,8 @@ def audited(action: str, subject: object, **details: Any) -> Iterator[dict[str, 
     try:
         yield details
     except BaseException as error:
-        outcome, details["reason"] = outcome_of(error), str(error) or type(error).__name__
+        if not (isinstance(error, SystemExit) and not error.code):  # as a helping MPI rank ends
+            outcome, details["reason"] = _outcome_of(error), str(error) or type(error).__name__
         raise
     finally:
         _open_actions.discard(entry)
@@ -72,7 +73,7 @@ def require_log() -> None:
     _append("")
 
 
-def outcome_of(error: BaseException) -> str:
+def _outcome_of(error: BaseException) -> str:
     return "refused" if isinstance(error, SynthgenError) else "failed" if isinstance(error, Exception) else "stopped"
 
 

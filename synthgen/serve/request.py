@@ -20,7 +20,7 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     name: str = Field(max_length=100)
-    table: str = Field(BARS, max_length=100)
+    table: str = Field(default=BARS, max_length=100)
     scenarios: Count | Annotated[list[Number], Field(min_length=1)] | None = None
     first_scenario: Number = 0
     symbols: Names | None = None
@@ -29,12 +29,12 @@ class Request(BaseModel):
 
     # For a model alone.
     seed: int = 0
-    indicators: tuple[str, ...] = Field((), max_length=32)
+    indicators: tuple[str, ...] = Field(default=(), max_length=32)
     long_run: bool = False
     volatility: float = 1.0
     correlation: float = 1.0
     drift: float | None = None
-    shocks: tuple[Shock, ...] = Field((), max_length=100)
+    shocks: tuple[Shock, ...] = Field(default=(), max_length=100)
 
     @classmethod
     def parse(cls, text: bytes) -> "Request":

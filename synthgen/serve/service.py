@@ -120,8 +120,11 @@ class _Call:
         """A descriptor holds a request as its command, or else the path NAME or NAME, TABLE."""
         with _blaming_the_request():
             descriptor = flight.FlightDescriptor.deserialize(message)
-            if descriptor.path:
-                return Request(**dict(zip(("name", "table"), map(bytes.decode, descriptor.path), strict=False)))
+            match [part.decode() for part in descriptor.path or ()]:
+                case [name]:
+                    return Request(name=name)
+                case [name, table]:
+                    return Request(name=name, table=table)
             return Request.parse(descriptor.command or b"")
 
     def _offer(self, request: Request) -> Offer:
