@@ -5,6 +5,7 @@ import pickle
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -46,8 +47,12 @@ def join() -> "Intracomm":
 
 
 def _connect(launched: int) -> "Intracomm":
+    # When killed, MPICH 5 leaves behind the memory that a node's ranks shared, and a later launch with the same job
+    # number can fail on it. Messages as small as ours lose nothing if the ranks share none.
+    os.environ.setdefault("MPIR_CVAR_NOLOCAL", "1")
     try:
-        with needs("mpi"):
+        with needs("mpi"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "suspicious MPI execution environment")  # refused below, once
             from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise SynthgenError("mpi4py cannot load an MPI library. Load your site's, or run: pip install mpich") from error

@@ -1,9 +1,12 @@
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.clusters.programs import require
+from tests.clusters.runs import BARS, SCENARIOS, SEED, SHARD_ROWS, Run
 from tests.clusters.slurm import PROGRAMS, cluster
 
 
@@ -21,3 +24,18 @@ def slurm(slurm_cluster):
     """A `tests.clusters.slurm.Slurm` with an empty queue. Mark its tests `xdist_group("slurm")`."""
     yield slurm_cluster
     slurm_cluster.clear()
+
+
+@pytest.fixture(scope="session")
+def one_workers_digest(daily_model, tmp_path_factory):
+    dataset = daily_model.write(tmp_path_factory.mktemp("one"), SCENARIOS, BARS, SEED, workers=1, shard_rows=SHARD_ROWS)
+    return dataset.manifest["index_digest"]
+
+
+@pytest.fixture
+def run(model_folder, one_workers_digest, tmp_path):
+    run = Run(model_folder, tmp_path / "my run", one_workers_digest)
+    yield run
+    for process in run.processes():
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
