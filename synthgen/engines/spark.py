@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic
 
 from synthgen.engines import Result
@@ -76,12 +75,12 @@ class _Run(Generic[Result]):
             if isinstance(message, Future):
                 self._running.remove(message)
                 message.result()
-                self._submit()
             elif isinstance(results := pickle.loads(message), Failure):
                 raise results.error
             else:
                 self._unheard -= 1
                 yield from results
+            self._submit()
         if self._unheard:  # Spark only logs an update that it could not deliver
             raise SynthgenError("Spark lost the results of some tasks. Run the same command again to carry on.")
 
@@ -95,7 +94,8 @@ class _Run(Generic[Result]):
         self._threads.shutdown(wait=False)
 
     def _submit(self) -> None:
-        for wave in islice(self._waves, WAVES_AT_ONCE - len(self._running)):
+        """One wave at a time, or a later one might overtake the first."""
+        if len(self._running) < WAVES_AT_ONCE and (wave := next(self._waves, None)):
             future = self._threads.submit(self._run_wave, wave)
             self._running.add(future)
             future.add_done_callback(self._inbox.put)
