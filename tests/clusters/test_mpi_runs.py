@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import synthgen
 from tests.clusters.programs import lack, launch, outcome
 from tests.clusters.runs import BARS, SCENARIOS, SEED, SHARD_ROWS
 
@@ -78,3 +79,12 @@ def test_when_the_disk_fills_the_same_command_completes_once_there_is_room(run, 
     run.assert_unfinished()
     (small_disk / "ballast").unlink()
     complete(run)
+
+
+def test_ranks_read_the_model_from_s3_and_write_the_same_files_there(s3, daily_model, daily_dataset):
+    daily_model.save(f"{s3}/model")
+    size = "--scenarios", 40, "--bars", 300, "--seed", 1, "--shard-rows", 20_000
+    command = "synthgen", "generate", f"{s3}/model", "--out", f"{s3}/run", *size, "--engine", "mpi"
+    result = outcome(launch("mpiexec", "-n", 2, *command))
+    assert (result.returncode, result.stderr) == (0, "")
+    assert synthgen.verify(f"{s3}/run").manifest["index_digest"] == daily_dataset.manifest["index_digest"]

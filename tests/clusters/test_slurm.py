@@ -30,7 +30,8 @@ def test_two_nodes_write_the_same_files_and_each_is_metered_once(slurm, run, tmp
     (elapsed,) = job.field("RunTime")
     minutes, seconds = map(int, elapsed.split(":")[1:])
     assert sorted(node["node"] for node in energy["nodes"]) == ["n1", "n2"]
-    assert all(0 < node["seconds"] <= 60 * minutes + seconds + 1 for node in energy["nodes"])
+    assert energy["seconds"] <= 60 * minutes + seconds + 1
+    assert all(0 < node["node_seconds"] <= energy["seconds"] + 0.01 for node in energy["nodes"])
     assert energy["kwh"] == pytest.approx(sum(node["kwh"] for node in energy["nodes"]))
     assert energy["attributed_share"] >= 0.9
 
