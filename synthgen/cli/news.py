@@ -22,8 +22,9 @@ def news(
         Path | None, typer.Option(metavar="FILE", help="First train a CharSCNN on these labelled texts, into --scorer.")
     ] = None,
     events: Annotated[bool, typer.Option(help="Parse each text for its actor, action and object.")] = True,
-    *,
-    options: reading.Options,
+    day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The stamps' zone, as in Europe/Paris.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text files, if not UTF-8.")] = None,
 ) -> None:
     """Link news to companies, and give each item a sentiment and an event."""
     import pyarrow.compute as pc
@@ -37,7 +38,7 @@ def news(
         raise SynthgenError(f"{out} is an input or a folder. Name another file.")
     if train and scorer == DEFAULT:
         raise SynthgenError("--train needs a folder for the network. Add --scorer FOLDER.")
-    folder = Folder.at(out.parent)
+    options, folder = reading.read_options(day_first, timezone=timezone, encoding=encoding), Folder.at(out.parent)
     folder.refuse_unwritable()
     if events:
         check_language()

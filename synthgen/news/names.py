@@ -62,7 +62,8 @@ NICKNAMES = {
     "waltdisney": ("Disney",),
     "charlesschwab": ("Schwab",),
 }
-TOKEN = re.compile(r"[^\W_]+|&")
+TOKEN = re.compile(r"[^\W_\u3040-\u9fff]+|[\u3040-\u9fff&]")  # Chinese and Japanese have no blanks between words
+LONGEST_NAME = 200
 
 
 def fold(word: str) -> str:
@@ -73,11 +74,12 @@ def fold(word: str) -> str:
 
 
 def key_words(name: str) -> tuple[str, ...]:
-    return tuple(map(fold, TOKEN.findall(name)))
+    return tuple(map(fold, TOKEN.findall(name[:LONGEST_NAME])))
 
 
 def full_names(listed: str) -> Iterator[tuple[str, ...]]:
     """The name with and without its legal form, and its nicknames."""
+    listed = listed[:LONGEST_NAME]
     if turned := re.fullmatch(r"(\w+) \((?!The|Class|New)([A-Z][a-z]+)\)(.*)", listed):  # as in Lilly (Eli)
         listed = f"{turned[2]} {turned[1]}{turned[3]}"
     parts = key_words(re.sub(r"^The |\(.*?\)", "", listed))

@@ -35,9 +35,11 @@ def place_stories(stories: pd.DataFrame, history: History, notes: Notes, cautiou
     News with a date and no time counts for that day's bar, or, if `cautious`, as having come after the close.
     """
     times = pd.DatetimeIndex(stories.timestamp).as_unit("us")
-    if len(times) and (times == times.normalize()).mean() > 0.9:
+    bare = times == times.normalize()
+    if cautious:
+        times = times.where(~bare, times + pd.Timedelta(DAY - 1, "us"))
+    elif bare.sum() > len(bare) / 2:
         notes.say("The news has dates but no times, so what came after a close counts for that day's bar")
-        times += pd.Timedelta(DAY - 1 if cautious else 0, "us")
     zone = _market_zone(history)
     if zone is None and times.tz is not None:
         notes.say(f"The bars have no zone, so they are taken to keep the news's, {times.tz}; --timezone names theirs")

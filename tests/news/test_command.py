@@ -1,3 +1,9 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -7,9 +13,10 @@ from synthgen.errors import SynthgenError
 from synthgen.market import read_history
 from synthgen.news.annotation import annotate
 from synthgen.news.learning import sentiment_table
-from tests.news.planted import companies_of
+from tests.news.planted import BAD, GOOD, companies_of, planted_news
 
 pytestmark = pytest.mark.xdist_group("news")
+PAGE = (Path(__file__).parents[2] / "docs/news.md").read_text("utf-8")
 TITLES = [
     "UPDATE 1-Acme buys Globex",
     ' "Narrower loss" at Acme; costs, debt | fall ',
@@ -34,7 +41,7 @@ def test_contract(tmp_path, file):
     getattr(NEWS, f"to_{file.partition('.')[2]}")(tmp_path / file, index=False)
     table = run(tmp_path, file)
     pd.testing.assert_frame_equal(table[["timestamp", "title"]], NEWS)
-    assert list(map(list, table.symbols[:5])) == [["S00", "S01"], ["S00"], [], ["S00", "S01"], ["S01"]]
+    assert list(map(list, table.symbols)) == [["S00", "S01"], ["S00"], [], ["S00", "S01"], ["S01"], ["S00"]]
     assert table.loc[0, ["actor", "action", "object"]].tolist() == ["Acme", "buy", "Globex"]
     assert table.sentiment.between(-1, 1).all() and table.sentiment[1] > 0 == table.sentiment[2]
 
@@ -74,3 +81,26 @@ def test_refusals(tmp_path, monkeypatch, content, options, message):
     with pytest.raises(SynthgenError, match=message):
         run(tmp_path, "news.csv", *options)
     assert (tmp_path / "news.csv").read_text() == content and not (tmp_path / "out.parquet").exists()
+
+
+def test_the_docs_run(tmp_path, monkeypatch, capsys, daily_bars):
+    monkeypatch.chdir(tmp_path)
+    daily_bars.to_csv("prices.csv", index=False)
+    companies_of(daily_bars).to_csv("companies.csv", index=False)
+    planted_news(daily_bars, ahead=1).to_csv("headlines.csv", index=False)
+    labels = [(text, label) for label, texts in ((1, GOOD), (-1, BAD)) for text in texts]
+    pd.DataFrame(labels * 4, columns=["text", "label"]).to_csv("labels.csv", index=False)
+    for line in re.findall(r"^synthgen (.*)", PAGE, re.MULTILINE):
+        app(shlex.split(line), standalone_mode=False)
+    exec(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[0], names := {})
+    assert "events-svm" in capsys.readouterr().out and names["expected"].shape == (200, 4)
+    assert pd.read_parquet("news.parquet").sentiment.corr(pd.read_parquet("scored.parquet").sentiment) > 0.5
+
+    table, bars = pd.read_parquet("run/sentiment"), pd.read_parquet("run/bars")
+    assert table.columns.tolist() == ["scenario", "symbol", "timestamp", "count", "tone"]
+    assert len(table.merge(bars)) == len(table) > 1000
+    script = (
+        "import sys, synthgen; synthgen.load('model').write('again', 3, 50, workers=1)\n"
+        "print({'spacy', 'nltk', 'torch', 'sklearn', 'gensim', 'statsmodels', 'transformers'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

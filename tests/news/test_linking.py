@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from synthgen.news.linking import Linker
 from synthgen.news.text import clean
 
-LISTED = """AAPL Apple Inc.|GOOGL Alphabet Inc. (Class A)|GS Goldman Sachs Group|WMT Walmart|T AT&T|JNJ Johnson & Johnson
+LISTED = """AAPL Apple Inc.
+|GOOGL Alphabet Inc. (Class A)|GS Goldman Sachs Group|WMT Walmart|T AT&T|JNJ Johnson & Johnson
 |JCI Johnson Controls|TGT Target Corporation|F Ford Motor Company|USB U.S. Bancorp|LLY Lilly (Eli)|XOM ExxonMobil
 |BBY Best Buy|ALL Allstate|A Agilent Technologies|GM General Motors|GIS General Mills|MCD McDonald's|V Visa Inc.
 |EL Estée Lauder Companies (The)|BRK-B Berkshire Hathaway|TSLA Tesla, Inc.|AMD Advanced Micro Devices
@@ -28,6 +29,7 @@ LINKER = Linker(COMPANIES)
         ("FORD RECALLS ALL TRUCKS", "F"),
         ("loading up on $a, $BRK.B and tesla", "TSLA A BRK-B"),
         ("Carmaker (NYSE: F) gains", "F"),
+        ("本日Teslaの株価が急落", "TSLA"),
         ("U.S. Bancorp names chief", "USB"),
         ("U.S. general says a visa is the best buy of all", ""),
         ("Target price for oil is raised", ""),

@@ -1,7 +1,5 @@
 """The sentiment table, from `fit --news` to the dataset."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +8,6 @@ import pyarrow as pa
 import pytest
 import safetensors.numpy
 
-import synthgen
 from synthgen.dataset.job import Job
 from synthgen.errors import SynthgenError
 from synthgen.market import read_history
@@ -122,17 +119,3 @@ def test_a_damaged_attachment_is_refused(model):
     for content in (b"", *(safetensors.numpy.save(arrays | change) for change in changes)):
         with pytest.raises(SynthgenError, match="news is damaged"):
             tables_of(replace(model, attachments={ATTACHMENT: content}))
-
-
-def test_fit_and_generate(daily_bars, tmp_path):
-    """Generation loads no text library."""
-    inputs = {"news": planted_news(daily_bars), "companies": companies_of(daily_bars)}
-    synthgen.fit(daily_bars, "hawkes", effort=0.05, **inputs).save(tmp_path / "model")
-    script = (
-        "import sys, synthgen; synthgen.load('model').write('data', 3, 50, workers=1)\n"
-        "print({'spacy', 'nltk', 'torch', 'sklearn', 'gensim', 'statsmodels', 'transformers'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "set()\n"
-    table, bars = (pd.read_parquet(tmp_path / "data" / name) for name in ("sentiment", "bars"))
-    assert table.columns.tolist() == ["scenario", "symbol", "timestamp", "count", "tone"]
-    assert len(table.merge(bars)) == len(table) > 100
