@@ -27,7 +27,7 @@ from synthgen.storage import Folder
 if TYPE_CHECKING:
     from synthgen.backtest.experiment.findings import Findings
     from synthgen.knowledge.columns import Source
-    from synthgen.models.fitted import Key
+    from synthgen.security.keys import DataKey
 
 SCENARIOS, BARS = 256, 2520  # drawn from a model, unless asked otherwise
 
@@ -53,7 +53,7 @@ def run_backtest(
     companies: "Source | None" = None,
     engine: str | Engine = "local",
     workers: int | None = None,
-    key: "Key | None" = None,
+    key: "DataKey | str | Path | None" = None,
     options: ReadOptions | None = None,
     progress: Progress | None = None,
 ) -> Backtest:
@@ -73,7 +73,7 @@ def run_backtest(
             raise SynthgenError(
                 "--real, --scenarios and --bars need scenarios. Give a dataset or a model as the input."
             )
-        real = source  # type: ignore[assignment]
+        real = source
     elif real is not None and _open(real, key):
         raise SynthgenError("--real names a dataset or a model. Give it the real bars.")
     given = {"fundamentals": fundamentals, "esg": esg, "news": news, "companies": companies}
@@ -121,7 +121,7 @@ def run_experiment(
     return findings
 
 
-def _open(source: Any, key: "Key | None") -> Dataset | FittedModel | None:
+def _open(source: Any, key: "DataKey | str | Path | None") -> Dataset | FittedModel | None:
     """The dataset or model that `source` is or names, or None for real bars."""
     if isinstance(source, Dataset | Model):
         return source.fitted if isinstance(source, Model) else source

@@ -69,7 +69,8 @@ class Bench:
                 f"Pass --scenarios {MOST_RUNS // len(self.strategies)} or fewer."
             )
         each = min(plan.block * ceil_div(count, plan.block * engine.workers * TASKS_A_WORKER), plan.task_scenarios)
-        metrics, curves, done = np.full((count, len(self.strategies), len(METRICS)), np.nan), {}, 0
+        metrics = np.full((count, len(self.strategies), len(METRICS)), np.nan)
+        curves, done = dict[int, np.ndarray](), 0
         with engine(partial(self._task, scenarios, each), ceil_div(count, each)) as results:
             for numbers, found in results:
                 metrics[numbers] = found.metrics

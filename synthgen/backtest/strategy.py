@@ -55,7 +55,9 @@ class Strategy:
                 raise
             except Exception as error:
                 where = market.times[bars[number]].astype("M8[s]")
-                raise SynthgenError(f"{self.name} failed at {where}: {describe(error, fresh.rule)}. Mend it.") from error
+                raise SynthgenError(
+                    f"{self.name} failed at {where}: {describe(error, fresh.rule)}. Mend it."
+                ) from error
             if answer is not None:
                 weights[number], decided[number] = self._in_order(answer, past), True
         chosen, weights = np.array(bars, np.int64)[decided], weights[decided]

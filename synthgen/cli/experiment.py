@@ -28,9 +28,19 @@ def experiment(
     """Measure whether tuning strategies on synthetic data helps on the real future. Exits 0 whatever it finds."""
     from synthgen.api.backtesting import run_experiment
 
-    choices = {"folds": folds, "symbols": symbols, "scenarios": scenarios, "model": model, "effort": effort}
     with progress_bars() as progress:
         findings = run_experiment(
-            inputs, out, engine=engine, options=options, progress=progress, cost_bps=cost_bps, seed=seed, **choices
+            inputs,
+            out,
+            folds=folds,
+            symbols=symbols,
+            scenarios=scenarios,
+            model=model,
+            effort=effort,
+            cost_bps=cost_bps,
+            seed=seed,
+            engine=engine,
+            options=options,
+            progress=progress,
         )
     typer.echo(json.dumps(findings.to_dict(), indent=1) if as_json else str(findings))

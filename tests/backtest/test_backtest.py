@@ -15,6 +15,7 @@ import pytest
 import synthgen
 from synthgen.cli import app
 from synthgen.errors import SynthgenError
+from tests.clusters.programs import require
 from tests.commands import command, refusal, succeed
 
 PAGE = (Path(__file__).parents[2] / "docs" / "backtest.md").read_text("utf-8")
@@ -77,8 +78,10 @@ def test_history_is_compared_like_for_like(intraday_bars, intraday_dataset, dail
         backtest(intraday_dataset, real=daily_bars)
 
 
-@pytest.mark.parametrize("engine", ["local", "mpi", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))])
+@pytest.mark.parametrize("engine", ["local", "mpi", "spark"])
 def test_every_engine_gives_the_same_results(engine, folder):
+    if engine == "spark":
+        require("java")
     Path("trend.py").write_text(f"print('loaded')\n{TREND}")
     launcher = [Path(sys.executable).with_name("mpiexec"), "-n", "2"] if engine == "mpi" else []
     arguments = command("backtest", "run", "--strategy", "trend.py:trend", "--json", "--engine", engine)

@@ -10,12 +10,17 @@ from synthgen.api.backtesting import run_experiment
 from synthgen.backtest.experiment.findings import Findings
 from synthgen.backtest.experiment.fold import run_fold
 from synthgen.backtest.experiment.protocol import ARMS, STRATEGIES, Protocol
+from synthgen.cli import app
 from synthgen.errors import SynthgenError
 from synthgen.market import read_history
-from tests.commands import succeed
 from tests.markets import simulated_bars
 
 QUICK = {"folds": 2, "scenarios": 2, "model": "hawkes"}
+
+
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr("synthgen.backtest.experiment.protocol.RESAMPLES", 200)
 
 
 def test_choices_do_not_depend_on_the_fold_that_scores_them(daily_bars):
@@ -30,7 +35,7 @@ def test_choices_do_not_depend_on_the_fold_that_scores_them(daily_bars):
     np.testing.assert_allclose(np.add(other["benchmark"], 1), np.add(one["benchmark"], 1) * np.exp(0.01))
 
 
-def test_the_command_resumes_and_keeps_to_its_protocol(daily_bars, tmp_path):
+def test_the_command_resumes_and_keeps_to_its_protocol(daily_bars, tmp_path, capsys):
     daily_bars.to_parquet(bars := tmp_path / "bars.parquet")
     out = tmp_path / "out"
     whole = run_experiment(bars, out, workers=1, **QUICK)
@@ -38,8 +43,8 @@ def test_the_command_resumes_and_keeps_to_its_protocol(daily_bars, tmp_path):
     (out / "fold-1.json").unlink()
     kept = (out / "fold-0.json").stat().st_mtime_ns
     options = [f"--{name}={value}" for name, value in QUICK.items()]
-    resumed = json.loads(succeed("experiment", bars, "--out", out, "--json", *options))
-    assert resumed["scores"] == whole.to_dict()["scores"]
+    app(["experiment", str(bars), "--out", str(out), "--json", *options], standalone_mode=False)
+    assert json.loads(capsys.readouterr().out)["scores"] == whole.to_dict()["scores"]
     assert (out / "fold-0.json").stat().st_mtime_ns == kept
     for source, folder, changes, message in [
         (bars, out, {"cost_bps": 0}, "another cost_bps"),
@@ -52,8 +57,7 @@ def test_the_command_resumes_and_keeps_to_its_protocol(daily_bars, tmp_path):
 
 
 @pytest.mark.parametrize(("gain", "noise", "met"), [(0.05, 0.0005, True), (0.005, 0, False), (0.05, 0.02, False)])
-def test_a_target_is_met_only_by_a_gain_that_is_both_large_and_sure(gain, noise, met, monkeypatch):
-    monkeypatch.setattr("synthgen.backtest.experiment.protocol.RESAMPLES", 200)
+def test_a_target_is_met_only_by_a_gain_that_is_both_large_and_sure(gain, noise, met):
     rng = np.random.default_rng(0)
     market, luck = rng.normal(0, 0.01, 500), rng.normal(0, noise, 500)
     real = np.tile(market - market.mean(), (len(STRATEGIES), 1))
