@@ -12,7 +12,6 @@ original=$(cd "$SLURM_SUBMIT_DIR" && realpath "${called%%.sbatch*}.sbatch")
 # shellcheck source=slurm/job.sh
 source "${original%/*}/job.sh"
 
-# Without --ntasks, a rank for each CPU. Slurm lists them as in 64(x3),32.
-cpus=$(sed 's/(x/*/g; s/)//g; s/,/+/g' <<<"$SLURM_JOB_CPUS_PER_NODE")
-carry_on srun --mpi="$SYNTHGEN_PMI" --ntasks="${SLURM_NTASKS:-$(((cpus) / ${SLURM_CPUS_PER_TASK:-1}))}" \
+# Without --ntasks, a rank for each CPU.
+carry_on srun --mpi="$SYNTHGEN_PMI" --ntasks="${SLURM_NTASKS:-$((job_cpus / ${SLURM_CPUS_PER_TASK:-1}))}" \
     --kill-on-bad-exit --export=ALL "${SYNTHGEN[@]}" generate "$@" --engine mpi

@@ -1,11 +1,15 @@
 # shellcheck shell=bash
-# What the sbatch scripts share: the site's settings, and carry_on.
+# What the sbatch scripts share: the site's settings, job_cpus and carry_on.
 
 # shellcheck source=slurm/site.sh
 source "$(dirname "${BASH_SOURCE[0]}")/site.sh"
 
 # One task of an array has the whole array's number as its SLURM_JOB_ID.
 this_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+
+# Slurm lists the nodes' CPUs as in 64(x3),32.
+# shellcheck disable=SC2034
+job_cpus=$(($(sed 's/(x/*/g; s/)//g; s/,/+/g' <<<"$SLURM_JOB_CPUS_PER_NODE")))
 
 # carry_on COMMAND...: run a command that resumes. Requeue the job if the time limit (USR1) or pre-emption cuts the
 # command short; return the command's status otherwise.

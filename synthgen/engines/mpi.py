@@ -44,13 +44,20 @@ class MpiEngine:
         _broadcast(self._ranks, (workers, pickle.dumps(function)))
         dealer = threading.Thread(target=self._deal, args=(pool, workers, stopping), daemon=True)
         results = pool.results()
+
+        def stop() -> None:
+            """Each rank stops at its next result, and none works once this returns."""
+            stopping.set()
+            pool.begun.set()
+            dealer.join()
+
         dealer.start()
+        atexit.register(stop)  # a generator that a traceback holds never leaves the round
         try:
             yield results
         finally:
-            stopping.set()
-            pool.begun.set()
-            dealer.join()  # each rank stops at its next result, so none writes once this returns
+            stop()
+            atexit.unregister(stop)
             results.close()
 
     def _deal(self, pool: Pool[Any], workers: int, stopping: threading.Event) -> None:

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from synthgen.engines import open_engine, ranks
@@ -14,6 +15,7 @@ from tests.engines.tasks import Meeting
 
 CASE, FOLDER = sys.argv[1], Path(sys.argv[2])
 RANK = int(os.environ.get("PMI_RANK", 0))
+NEVER_LEFT = ExitStack()
 
 
 def hold_rank_0(task):
@@ -62,6 +64,7 @@ def sound():
     report["held"] = run(hold_rank_0, 30)
     report["stopped"] = on_leaving == [path.read_text() for path in sorted(FOLDER.glob("last-*"))]
     (FOLDER / "report.json").write_text(json.dumps(report))
+    NEVER_LEFT.enter_context(open_engine("mpi")(endless, 1000))
 
 
 try:
