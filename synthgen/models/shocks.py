@@ -39,9 +39,9 @@ def fit_shocks(values: np.ndarray, share: np.ndarray, rng: np.random.Generator) 
     pools = _pools(present, rng)
     pool = np.stack([own[rows, columns][np.resize(rng.permutation(len(rows)), count)] for rows, columns in pools], 1)
     parts: tuple[np.ndarray, ...] = (
-        common,
+        _undated(common.reshape(len(common), -1)).reshape(common.shape),
         np.arange(symbols),
-        standardised(pool).swapaxes(0, 1),
+        _undated(standardised(pool).swapaxes(0, 1)),
         loadings,
         partner,
         kinship,
@@ -62,6 +62,14 @@ def sample(shocks: Shocks, share: np.ndarray, rng: np.random.Generator) -> torch
     noise = rng.random((count, OWN_ROW + symbols), np.float32)
     shares = share[rng.integers(len(share), size=count)].astype(np.float32)
     return combine(to_torch(shocks), torch.from_numpy(shares), torch.from_numpy(noise))
+
+
+def _undated(rows: np.ndarray) -> np.ndarray:
+    """(..., rows, columns) sorted, so that a model does not give away history's path.
+
+    Anyone who knows the seed could undo a shuffle.
+    """
+    return np.take_along_axis(rows, np.lexsort(np.moveaxis(rows, -1, 0))[..., None], -2)
 
 
 def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
