@@ -3,8 +3,10 @@
 import heapq
 import math
 import os
+import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
@@ -21,7 +23,7 @@ from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
 from synthgen.sampling.waves import Waves
 
-SAMPLE_SECONDS = 2.0
+SAMPLE_SECONDS, PROBE_BYTES = 2.0, 1 << 25
 IDLE_LANE = 0.5  # a block that is not full is drawn whole: what a missing scenario costs, beside a real one
 
 
@@ -73,12 +75,14 @@ def estimate(job: Job, engine: Engine, start_up_seconds: float = 0.0) -> Estimat
     ready = [min(max(at - began, loading), max(ended - began, loading)) for at in first.values()]
     ready += [max(loading, max(each.ready for each in trials) - began)] * (count - len(ready))
     pace, nodes = 1 / fmean(1 / each.pace for each in trials), len({each.node for each in trials})
+    row_bytes = bytes_per_row(job)
+    pace += row_bytes * _seconds_a_byte()
     task_seconds, last_seconds = (pace * _work(plan, task) for task in (0, plan.tasks - 1))
     running = makespan(ready, plan.tasks, task_seconds, last_seconds) + stopping
     return Estimate(
         rows=plan.rows,
         shards=plan.shards,
-        bytes=round(plan.rows * bytes_per_row(job)),
+        bytes=round(plan.rows * row_bytes),
         seconds=start_up_seconds + running,
         kwh=fmean(each.kilowatts for each in trials) * nodes * running / 3600,
         energy_source="measured" if all(each.source == "measured" for each in trials) else "estimated",
@@ -125,6 +129,16 @@ def _try(job: Job, trials: int, number: int) -> Iterator[_Trial]:
     ready += max(groups[0][1] - groups[0][0] * pace, 0)
     energy = ledger.summary()
     yield _Trial(node_name(), os.getpid(), ready, pace, energy["kwh"] * 3600 / energy["seconds"], energy["source"])
+
+
+def _seconds_a_byte() -> float:
+    """What it costs a worker to hand bytes to the system, whatever the disk behind it."""
+    zeros = bytes(PROBE_BYTES)
+    with suppress(OSError), tempfile.TemporaryFile() as file:
+        began = time.perf_counter()
+        file.write(zeros)
+        return (time.perf_counter() - began) / PROBE_BYTES
+    return 0.0
 
 
 def _row_groups(job: Job, tasks: range) -> Iterator[float]:
