@@ -21,6 +21,7 @@ from synthgen.sampling.pricing import Pricer, Quotes
 from synthgen.sampling.waves import Waves
 
 PRICES = "open", "high", "low", "close"
+WHOLE = pa.int64()
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
 MONTH_SLOTS = 20  # working days, counted from the nearer end of the month
 MOST_SLOTS = 1440  # finer times of day share a seasonal scale
@@ -112,12 +113,13 @@ class Sampler:
             with _SHARING:
                 waves = _shared_waves(self, bars, seed, controls, device, out_of or scenarios.stop)
             course = waves.course
-        runs = course.dynamics.starts()
+        runs, repeated = course.dynamics.starts(), lru_cache(1)(self._repeated_columns)
         for first in range(0, len(scenarios), BLOCK):
             block, pricer = scenarios[first : first + BLOCK], Pricer(self.quotes)
             drawn = course.moves(next(runs), block) if device == "cpu" else waves.moves(block)
             for stretch, moves in zip(course.stretches(), drawn, strict=True):
-                yield self._batch(block, stretch.stamps, pricer.price(moves, len(block), in_ticks), schema)
+                keys = repeated(len(block), stretch.stamps.tobytes())  # short blocks all share theirs
+                yield _batch(block, keys, pricer.price(moves, len(block), in_ticks), schema)
 
     def course(self, bars: int, seed: int, controls: Controls) -> Course:
         count, drift, jolts = len(self.symbols), self.drift(controls), controls.jolts(self.graph)
@@ -157,9 +159,8 @@ class Sampler:
         clock = read_clock(self.calendar, self.calendar.stamps(self.last_time, 0, bars))
         calm = Stress(np.float32(1), np.zeros(count, np.float32), np.zeros((bars, count), np.float32))
         noise = Noise(0, range(BLOCK), dynamics.noise_width)
-        returns = draw_moves(dynamics.start(), noise, clock, calm, CHANNEL + len(self.channels))[:, :, : BODY + 1].sum(
-            2
-        )
+        moves = draw_moves(dynamics.start(), noise, clock, calm, CHANNEL + len(self.channels))
+        returns = moves[:, :, : BODY + 1].sum(2)
         together = (returns / (returns.std(1, keepdims=True) + 1e-12)).sum(0).var(0).mean()
         return float(together - count) / (count * (count - 1))
 
@@ -177,20 +178,26 @@ class Sampler:
     def _names(self) -> pa.Array:
         return pa.array(self.symbols, pa.string())
 
-    def _batch(self, block: range, stamps: np.ndarray, columns: np.ndarray, schema: pa.Schema) -> pa.RecordBatch:
-        _, scenarios, symbols, bars = columns.shape
-        codes = np.tile(np.arange(symbols, dtype=np.int32), scenarios).repeat(bars)
-        keys = [
-            np.array(block, np.int32).repeat(symbols * bars),
+    def _repeated_columns(self, scenarios: int, stamps: bytes) -> list[pa.Array]:
+        """A tile's symbols and timestamps."""
+        times, symbols = np.frombuffer(stamps, np.int64), len(self.symbols)
+        codes = np.tile(np.arange(symbols, dtype=np.int32), scenarios).repeat(len(times))
+        return [
             pa.DictionaryArray.from_arrays(codes, self._names, safe=False),
-            pa.array(np.tile(stamps.view(np.int64), scenarios * symbols)).view(schema.field("timestamp").type),
+            _array(np.tile(times, scenarios * symbols), self.schema.field("timestamp").type),
         ]
-        kinds = schema.types[len(keys) :]
-        values = [
-            x.ravel().astype(np.int64 if k == pa.int64() else np.float64, copy=False)
-            for x, k in zip(columns, kinds, strict=True)
-        ]
-        return pa.record_batch(keys + values, schema=schema)
+
+
+def _batch(block: range, repeated: list[pa.Array], columns: np.ndarray, schema: pa.Schema) -> pa.RecordBatch:
+    number, _, _, *kinds = schema.types
+    numbers = _array(np.arange(block.start, block.stop, dtype=np.int32).repeat(columns[0, 0].size), number)
+    values = [_array(x.astype(np.int64) if k == WHOLE else x, k) for x, k in zip(columns, kinds, strict=True)]
+    return pa.RecordBatch.from_arrays([numbers, *repeated, *values], schema=schema)
+
+
+def _array(values: np.ndarray, kind: pa.DataType) -> pa.Array:
+    """From contiguous values, with no copy, and several times as quickly as `pa.array`."""
+    return pa.Array.from_buffers(kind, values.size, [None, pa.py_buffer(values)])
 
 
 @lru_cache(2)
