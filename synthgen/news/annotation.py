@@ -44,7 +44,7 @@ def annotate(
 def read_stories(
     news: Source, symbols: Sequence[str], companies: pd.DataFrame | None, options: ReadOptions | None = None
 ) -> pd.DataFrame:
-    """The dated headlines: `timestamp, text, symbols, sentiment`, with only these symbols.
+    """The headlines in time order: `timestamp, text, symbols, sentiment`, with only these symbols.
 
     A table that `annotate` made keeps its links, its sentiment and the columns of its events.
     """
@@ -62,7 +62,7 @@ def read_stories(
         stories["sentiment"] = np.array(once_each(open_scorer().score, texts), float)
     else:
         stories = stories.join(earlier)
-    return stories.dropna(subset="timestamp").sort_values("timestamp", kind="stable", ignore_index=True)
+    return stories.sort_values("timestamp", kind="stable", ignore_index=True)
 
 
 def with_events(stories: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ MOST_CELLS = 200_000  # with news, and without, that a regression samples
 SHOWN, TRADABLE = 2.0, 3.0  # standard errors that a link needs; more where tone foretells returns, which is money
 ROUNDS = 5  # of correction for what the floor on rates and the bounds on tone take from a link
 NOISE_POINTS = 8
+NEGLIGIBLE = 1e-15  # a variance
 HAZARDS = np.geomspace(0.01, 0.9, 30)
 
 
@@ -69,7 +70,9 @@ def fit_coverage(history: History, flow: Flow, running: np.ndarray) -> Coverage:
     channels = np.nan_to_num(_norms(returns, phase).channels(returns, phase))
     x = at.with_climate(np.pad(channels, ((0, 0), (SLOW + LAGS, LAGS), (0, 0))))
     count, tone, rng = flow.count[span][:, places] * seen, flow.tone[span][:, places], np.random.default_rng(0)
-    return Coverage(places, *norms, **_fit_counts(x, count, seen, phase, rng), **_fit_tone(x, count, tone, rng))
+    return Coverage(
+        places, **norms._asdict(), **_fit_counts(x, count, seen, phase, rng), **_fit_tone(x, count, tone, rng)
+    )
 
 
 def _norms(returns: np.ndarray, phase: np.ndarray) -> Norms:
@@ -100,7 +103,7 @@ def _fit_counts(
     season = _by_phase(count, seen * rate, phase, 1)
     usual = rate * season[phase, None] * seen
     (busy, busy_weight), (quiet, quiet_weight) = _sample(count > 0, rng), _sample(seen & (count == 0), rng)
-    cells = np.unravel_index(np.r_[busy, quiet], count.shape)
+    cells = np.divmod(np.concatenate([busy, quiet]), len(rate))
     weight = np.repeat([busy_weight, quiet_weight], [len(busy), len(quiet)]) * usual[cells] / (1 + usual[cells])
     multiple, symbol = count[cells] / usual[cells], cells[1]
     links = _Links.found(x, cells, multiple, weight, len(busy))
@@ -152,7 +155,7 @@ def _fit_tone(x: np.ndarray, count: np.ndarray, tone: np.ndarray, rng: np.random
     left, has_news = np.zeros(count.shape), np.zeros(count.shape)
     left[cells], has_news[cells] = real - drawn.mean(0), 1
     hazard, shared = _persistence(left, has_news)
-    share = np.clip(shared / (np.mean(drawn * noise) ** 2 + 1e-12), 1e-3, 0.95)
+    share = np.clip(shared / (np.mean(drawn * noise) ** 2 + 1e-12), NEGLIGIBLE, 0.95)
     return {
         "level": level / spread,
         "tone_taps": links.table(slopes / spread),
@@ -190,7 +193,7 @@ def _persistence(left: np.ndarray, scale: np.ndarray) -> tuple[float, float]:
     found, decays = products / (scales + 1e-12), (1 - HAZARDS[:, None]) ** lags
     chance = np.sqrt(np.vdot(left[1:] ** 2, left[:-1] ** 2)) / (scales[0] + 1e-12)
     if found[:3].sum() <= SHOWN * chance * 3**0.5:
-        return HAZARDS[0], 1e-3
-    variances = (decays @ found / (decays**2).sum(1)).clip(1e-3, 2 * found.max())
+        return HAZARDS[0], NEGLIGIBLE
+    variances = (decays @ found / (decays**2).sum(1)).clip(NEGLIGIBLE, 2 * found.max())
     best = ((variances[:, None] * decays - found) ** 2 / lags).sum(1).argmin()
     return HAZARDS[best], variances[best]

@@ -80,8 +80,8 @@ def _placed(
     cautious: bool = False,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The stories within the history, and their mentions of symbols that then had a bar."""
-    dated = read_stories(source, history.symbols, companies, options)
-    stories = place_stories(dated, history, notes, cautious)
+    given = read_stories(source, history.symbols, companies, options)
+    stories = place_stories(given, history, notes, cautious)
     if stories.empty:
         first, last = history.times[[0, -1]].astype("M8[D]")
         raise SynthgenError(f"None of the news is dated within the bars, {first} to {last}. Give news of that time.")
@@ -90,7 +90,7 @@ def _placed(
     if mentions.empty:
         remedy = "Give their names with --companies" if companies is None else "Check the symbols in --companies"
         raise SynthgenError(f"None of the news names a symbol of this market. {remedy}.")
-    notes.count("News from before or after the bars, left out", len(dated) - len(stories))
+    notes.count("News with no date, or from before or after the bars, left out", len(given) - len(stories))
     notes.count("News that names none of the symbols, left out", len(stories) - mentions.index.nunique())
     if companies is None:
         notes.say("News is linked by symbol alone; --companies gives the names")

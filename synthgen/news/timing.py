@@ -34,6 +34,7 @@ def place_stories(stories: pd.DataFrame, history: History, notes: Notes, cautiou
 
     News with a date and no time counts for that day's bar, or, if `cautious`, as having come after the close.
     """
+    stories = stories.dropna(subset="timestamp")
     times = pd.DatetimeIndex(stories.timestamp).as_unit("us")
     bare = times == times.normalize()
     if cautious:

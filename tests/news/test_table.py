@@ -7,13 +7,16 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import safetensors.numpy
+from scipy.signal import lfilter
 
 from synthgen.dataset.job import Job
 from synthgen.errors import SynthgenError
 from synthgen.market import read_history
+from synthgen.news.estimation import fit_coverage
 from synthgen.news.forecasters.evidence import Evidence
 from synthgen.news.learning import learn_news, sentiment_table
 from synthgen.news.tables import ATTACHMENT, tables_of
+from synthgen.news.timing import Flow
 from synthgen.sampling.tables import Tile
 from tests.news.planted import companies_of, planted_news
 
@@ -119,3 +122,16 @@ def test_a_damaged_attachment_is_refused(model):
     for content in (b"", *(safetensors.numpy.save(arrays | change) for change in changes)):
         with pytest.raises(SynthgenError, match="news is damaged"):
             tables_of(replace(model, attachments={ATTACHMENT: content}))
+
+
+@pytest.mark.parametrize("memory", [0, 0.8])
+def test_tone_persists_as_the_real_one_does(daily_model, daily_bars, memory):
+    """On a forum, with thousands of posts a day and so a tone that hardly varies."""
+    history, rng = read_history(daily_bars), np.random.default_rng(0)
+    tone = 0.02 * lfilter([1], [1, -memory], rng.standard_normal(history.close.shape), axis=0)
+    coverage = fit_coverage(history, Flow(rng.poisson(5000, tone.shape), tone), np.ones(len(tone), bool))
+    arrays = {name: np.ascontiguousarray(values) for name, values in coverage._asdict().items()}
+    model = replace(daily_model.fitted, attachments={ATTACHMENT: safetensors.numpy.save(arrays)})
+    drawn = as_evidence(*draw(model, range(4), 600))
+    assert np.corrcoef(drawn.tone[1:].ravel(), drawn.tone[:-1].ravel())[0, 1] == pytest.approx(memory, abs=0.07)
+    assert drawn.count.mean() == pytest.approx(5000, rel=0.02)
