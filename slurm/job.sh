@@ -34,6 +34,7 @@ requeue() {
     fi
     echo "synthgen: Job $this_job is out of time or pre-empted. Requeueing it to carry on." >&2
     scontrol requeue "$this_job" || exit
-    wait # Slurm now stops the command
+    wait || : # Slurm now stops the command
+    sleep 1 || : # a node fails a job that is released within the second in which it was stopped
     exit 1
 }

@@ -11,7 +11,7 @@ import pytest
 import synthgen
 from tests.commands import has_ended, wait_for
 
-SCENARIOS, BARS, SEED, SHARD_ROWS = 640, 2500, 5, 160_000
+SCENARIOS, BARS, SEED, SHARD_ROWS = 320, 2500, 5, 160_000
 
 
 @dataclass

@@ -100,9 +100,9 @@ class Job:
         return poll(lambda: (states := self.field("JobState")) <= set(ENDED) and states)
 
     def release(self):
-        """Wait for a requeue, and skip the pause that Slurm puts after it."""
+        """Wait for a requeue, and shorten the pause that Slurm puts after it. A node needs one second."""
         poll(lambda: self.field("JobState") == {"PENDING"} and self.field("Restarts") != {"0"})
-        self.slurm.succeed("scontrol", "update", f"JobId={self.number}", "StartTime=now")
+        self.slurm.succeed("scontrol", "update", f"JobId={self.number}", "StartTime=now+1")
 
     @property
     def log(self):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -22,7 +23,18 @@ def test_two_nodes_write_the_same_files_and_each_is_metered_once(slurm, run, tmp
     job = slurm.submit(
         "--nodes=2", "--exclusive", "--chdir=/", "my scripts/generate.sbatch", *run.arguments, cwd=tmp_path
     )
-    assert set(run.freeze("SLURM_PROCID", 4)) == {0, 1, 2, 3}
+    ranks = run.freeze("SLURM_PROCID", 4)
+
+    def n2_has_begun():
+        """The ranks on n1 only creep meanwhile, or they could do all of so short a run."""
+        for process in ranks.values():
+            process.resume()
+        time.sleep(0.01)
+        for rank in (0, 1):
+            ranks[rank].suspend()
+        return any(run.out.glob("logs/energy/*-n2-*"))
+
+    poll(n2_has_begun)
     run.thaw()
     assert job.wait() == {"COMPLETED"}, job.log
     assert job.log.count("Wrote") == 1
