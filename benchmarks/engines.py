@@ -66,8 +66,8 @@ def peaks(*command: object) -> dict[str, float]:
     """The highest resident megabytes of the driver, of any one worker and of the JVM, as the kernel recorded them."""
     job, highest = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), {}
     while job.poll() is None:
-        with suppress(psutil.Error, OSError):
-            for process in (job, *job.children(recursive=True)):
+        for process in (job, *job.children(recursive=True)):
+            with suppress(psutil.Error, OSError):  # it has ended
                 driving = any(word.endswith("events.py") for word in process.cmdline())
                 role = "JVM" if process.name() == "java" else "driver" if driving else "worker"
                 lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
@@ -89,7 +89,7 @@ def memory(arguments: argparse.Namespace) -> Iterator[Figure]:
             (pq.write_table if arguments.format == "parquet" else pyarrow.csv.write_csv)(table, source)
             program, started = "spark-submit" if arguments.engine == "spark" else sys.executable, time.perf_counter()
             job = CHECKOUT / "jobs/events.py", source, "--out", Path(folder, "events"), "--engine", arguments.engine
-            used = peaks(program, *job)
+            used = peaks(program, *job, "--workers", 1)
             yield Figure(f"{name}: seconds for {len(table):,} rows", time.perf_counter() - started)
         yield from (Figure(f"{name}: peak MB of the {role}", size) for role, size in sorted(used.items()))
         if first:

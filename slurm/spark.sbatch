@@ -32,6 +32,5 @@ srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --whole --cpu-bind=none 
     --wait=0 --export=ALL bash -c worker &
 (cluster wait)
 
-cpus=$(sed 's/(x/*/g; s/)//g; s/,/+/g' <<<"$SLURM_JOB_CPUS_PER_NODE")
-carry_on spark-submit --total-executor-cores $((cpus)) --conf spark.scheduler.minRegisteredResourcesRatio=1 \
+carry_on spark-submit --total-executor-cores "$job_cpus" --conf spark.scheduler.minRegisteredResourcesRatio=1 \
     --conf spark.driver.host="$(address)" "${original%/*}/../jobs/$job.py" "$@"

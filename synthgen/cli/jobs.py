@@ -32,7 +32,8 @@ def events(
     from synthgen.pipeline.stage import Cluster
     from synthgen.pipeline.store import Store
 
-    files, store = list_inputs(inputs), Store(Folder.at(out), encrypt)
+    store = Store(Folder.at(out), encrypt)
+    files = list_inputs(inputs, store.folder)
     with progress_bars() as progress, store.claimed():
         market = find_events(files, options, store, Cluster(engine, store.folder, progress))
     _tell(market.notes)

@@ -18,9 +18,9 @@ from synthgen.errors import SynthgenError
 if TYPE_CHECKING:
     from pyspark import SparkContext
 
-PARTITIONS_A_WORKER = 8  # in one wave
+PARTITIONS_A_WORKER = 2  # in one wave
 MOST_TASKS_A_PARTITION = 16
-WAVES_AT_ONCE = 2  # the second takes the cores that the end of the first leaves idle
+WAVES_AT_ONCE = 6  # later ones take the cores that a straggler would leave idle
 
 
 class SparkEngine:
@@ -32,7 +32,7 @@ class SparkEngine:
     @cached_property
     def workers(self) -> int:
         context = open_context(self._asked)
-        if not context.master.startswith("local"):
+        if not str(context.master).startswith("local"):
             with _explained():
                 context.parallelize([], 1).count()  # waits for the cluster to grant executors
         return context.defaultParallelism
@@ -53,7 +53,7 @@ def waves(tasks: int, workers: Callable[[], int]) -> Iterator[range]:
         partitions = PARTITIONS_A_WORKER * workers()
         step = max(min(step, (tasks - start) // (2 * partitions)), 1)
         yield range(start, min(start + step * partitions, tasks), step)
-        start, step = start + step * partitions, min(2 * step, MOST_TASKS_A_PARTITION)
+        start, step = start + step * partitions, min(4 * step, MOST_TASKS_A_PARTITION)
 
 
 class _Run(Generic[Result]):
@@ -63,7 +63,7 @@ class _Run(Generic[Result]):
         self._context, self._tag = context, f"synthgen-{uuid.uuid4()}"
         self._waves, self._unheard = waves(tasks, lambda: context.defaultParallelism), tasks
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._postbox = context.accumulator([], Postbox(self._inbox))  # type: ignore[arg-type]
+        self._postbox: Any = context.accumulator([], Postbox(self._inbox))  # type: ignore[arg-type]
         self._function = context.broadcast(pickle.dumps(function))
         self._threads = ThreadPoolExecutor(WAVES_AT_ONCE)
         self._running: set[Future[None]] = set()

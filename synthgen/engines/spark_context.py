@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 import warnings
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ AUTHENTICATED = {
 }
 ONE_MACHINE = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
 SHELL = "pyspark-shell"  # what Spark takes a program for, unless spark-submit ran it
+LONGEST_SOCKET_FOLDER = 60  # characters
 ATTEMPTS = 4  # of a task: Spark's default on a cluster, though on one machine it is 1
 
 
@@ -70,7 +72,7 @@ def _configure(conf: "SparkConf", workers: int | None) -> "SparkConf":
     if local := re.fullmatch(r"local\[(\*|\d+)\]", master):
         conf.setMaster(f"local[{workers or (usable_cores() if local[1] == '*' else local[1])},{ATTEMPTS}]")
     if master.startswith("local"):
-        defaults |= ONE_MACHINE | AUTHENTICATED
+        defaults |= ONE_MACHINE | AUTHENTICATED | _unix_sockets()
     elif workers:
         conf.set("spark.cores.max", str(workers))
     for name, value in defaults.items():
@@ -78,3 +80,11 @@ def _configure(conf: "SparkConf", workers: int | None) -> "SparkConf":
     if conf.get("spark.app.name", SHELL) == SHELL:
         conf.setAppName("synthgen").set("spark.ui.showConsoleProgress", "false")
     return conf.set(ENCRYPTED_SCRATCH, "true")
+
+
+def _unix_sockets() -> dict[str, str]:
+    """Over TCP, each partition waits 40 ms for a delayed acknowledgement. A private folder stands in for a password."""
+    folder = tempfile.mkdtemp(prefix="spark-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    name = "spark.python.unix.domain.socket"
+    return {f"{name}.enabled": "true", f"{name}.dir": folder} if len(folder) < LONGEST_SOCKET_FOLDER else {}

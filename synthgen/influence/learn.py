@@ -75,7 +75,8 @@ def explain_graph(history: History, options: GraphOptions = DEFAULTS) -> tuple[I
     options.check(history.symbols)
     measured = measure(history)
     graph, tested = _prune_history(history, measured, options)
-    raw = [measured.signals[:, bars] for bars in time_windows(*measured.returns.shape, options.window_bars)]
+    windows = time_windows(len(history.symbols), len(history.times), options.window_bars)
+    raw = [measured.signals[:, bars] for bars in windows]
     markets = [NetMarket(to_channels(signals.move, signals)) for signals in raw]
     candidates = _candidates(markets, len(history.symbols), options, here)
     plain = _test(markets, candidates, options, here)

@@ -90,7 +90,7 @@ def fit_bar_process(
         blocks = target_blocks(len(chosen))
         pieces = iter(spread(fit, [(chosen[block], decays, span) for block in blocks for span in spans]))
         fits = (own for _ in blocks for own in zip(*islice(pieces, len(spans)), strict=True))
-        return [_Fit(*map(sum, zip(*own, strict=True))) for own in fits]
+        return [_Fit._make(map(sum, zip(*own, strict=True))) for own in fits]
 
     sample = np.unique(np.linspace(0, nodes - 1, NODES_TO_CHOOSE_DECAY).astype(int))
     objectives = np.reshape([own.objective for own in pooled(sample, DECAYS)], (len(sample), len(DECAYS)))

@@ -22,7 +22,7 @@ def screen(markets: Sequence[NetMarket], symbols: int, count: int, spread: Sprea
 
 def _likeliest(markets: Sequence[NetMarket], count: int, targets: slice) -> np.ndarray:
     totals: Iterable[np.ndarray] = ()
-    listed = []
+    listed: list[np.ndarray] = []
     for window in np.unique(np.linspace(0, len(markets) - 1, MOST_WINDOWS).round().astype(int)):
         channels = markets[window].channels
         latest = _correlations(channels, targets)  # lazily, so that a lone window holds one matrix at a time

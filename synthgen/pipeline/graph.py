@@ -36,7 +36,7 @@ def graph_of_files(
     """From the events job's folder or from bars, with the notes on those. `options` is told the symbols."""
     given = Store(Folder.at(places[0]), work.key)
     if len(places) > 1 or not given.holds(MARK):
-        market = find_events(list_inputs(places), how, work, cluster)
+        market = find_events(list_inputs(places, work.folder), how, work, cluster)
     elif given.holds(DESCRIPTION):
         market = Market.open(given)
     else:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -89,7 +89,7 @@ def _is_open_to_doubt(field: pa.Field) -> bool:
 def _lines_of(file: File, encoding: str) -> Iterator[IO[bytes]]:
     with file.open() as raw:
         suffix = file.path.suffix.lower()
-        stream = unpacked(suffix, raw) if suffix in COMPRESSED else raw
+        stream: Any = unpacked(suffix, raw) if suffix in COMPRESSED else raw
         if _is_wide(encoding):
             stream = pa.transcoding_input_stream(pa.input_stream(stream), encoding, "utf-8")
         try:

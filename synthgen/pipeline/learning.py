@@ -44,7 +44,7 @@ def learn_model(
     places: list[str], options: ReadOptions, training: Training, cluster: Cluster, key: "DataKey | None" = None
 ) -> FittedModel:
     """The model is kept in the cluster's home, where a dataset may then begin. No real bar is left there."""
-    home, inputs = cluster.home, list_inputs(places)
+    home, inputs = cluster.home, list_inputs(places, cluster.home)
     recipe = {"recipe": fingerprint(inputs, options, training, key and key.fingerprint)}
     if not holds_model(home / MODEL):
         refuse_occupied(home)

@@ -54,8 +54,11 @@ class Portion:
             yield from ((file.path, bars, False) for bars in _read_pieces(sheets, options, notes))
 
 
-def list_inputs(places: Sequence[str]) -> list[Input]:
+def list_inputs(places: Sequence[str], output: Folder) -> list[Input]:
+    """The output may lie in a folder of input, and what an earlier run left there is no history."""
     files = {file: file == File.at(place) for place in places for file in find_files(place)}
+    own = f"{output.root}/"
+    files = {file: asked for file, asked in files.items() if not Folder.at(file.location).root.startswith(own)}
     with ThreadPoolExecutor(32) as pool:  # each is a round trip to S3
         return list(pool.map(_describe, files, files.values()))
 

@@ -100,7 +100,7 @@ class Shelf:
 
 
 def runs_of(runs: Sequence[Run], reach: np.ndarray, symbols: slice) -> list[Run]:
-    return [runs[number] for number in np.flatnonzero((reach[0] < symbols.stop) & (reach[1] > symbols.start))]
+    return [runs[number] for number in np.flatnonzero((reach[0] < symbols.stop) & (reach[1] > symbols.start)).tolist()]
 
 
 def narrow(shelf: Shelf, runs: list[Run], groups: list[slice], spread: Spread, sizes: Sizes) -> list[Run]:
@@ -112,7 +112,7 @@ def narrow(shelf: Shelf, runs: list[Run], groups: list[slice], spread: Spread, s
         if readers.mean() <= sizes.fan:
             return runs
         width = -(-min(width, readers.max()) // sizes.fan)
-        work = []
+        work: list[tuple[str, slice, list[Run]]] = []
         for band in cut(len(groups), width):
             symbols = slice(groups[band][0].start, groups[band][-1].stop)
             shares = (reach[1].clip(max=symbols.stop) - reach[0].clip(min=symbols.start)) / (reach[1] - reach[0])

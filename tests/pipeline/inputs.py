@@ -48,7 +48,8 @@ def cluster(folder):
 def events_of(source, folder, options=None, sizes=SMALL, key=None):
     store = Store(Folder.at(folder), key)
     with store.claimed():
-        return find_events(list_inputs([str(source)]), options or ReadOptions(), store, cluster(folder), sizes)
+        inputs = list_inputs([str(source)], store.folder)
+        return find_events(inputs, options or ReadOptions(), store, cluster(folder), sizes)
 
 
 def assert_same_history(found, expected):

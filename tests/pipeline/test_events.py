@@ -131,14 +131,15 @@ def test_the_files_hold_the_local_events_and_no_task_holds_the_market(tmp_path, 
 
 
 def test_events_are_kept_until_the_input_changes(tmp_path):
+    """They lie in the folder that is read, and are not taken for input."""
     frame, source, out = simulated_bars(2, 120), tmp_path / "bars.csv", tmp_path / "events"
     frame.to_csv(source, index=False)
-    part = out / events_of(source, out).parts[0].name
+    part = out / events_of(tmp_path, out).parts[0].name
     written = part.stat().st_mtime_ns
-    assert events_of(source, out).symbols == ("S00", "S01")
+    assert events_of(tmp_path, out).symbols == ("S00", "S01")
     assert part.stat().st_mtime_ns == written
     frame[frame.symbol == "S01"].to_csv(source, index=False)
-    assert events_of(source, out).symbols == ("S01",)
+    assert events_of(tmp_path, out).symbols == ("S01",)
     assert set(pd.read_parquet(out / "bars").symbol) == {"S01"}
 
 
