@@ -4,10 +4,11 @@ import errno
 import io
 import json
 import os
+import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -21,6 +22,11 @@ from synthgen.errors import SynthgenError
 
 S3 = "s3://"
 PARTIAL = ".partial-"  # begins the name of a file that is still being written
+UNSEEN = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{32}}|\.DS_Store")  # macOS leaves the second where users look
+
+
+class UnreachableError(SynthgenError, OSError):
+    """S3 did not answer, or refused."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +41,12 @@ class Folder:
         if text.startswith(S3):
             if "@" in text.split("/")[2]:
                 raise SynthgenError("An s3:// address must hold no keys. Set AWS_ACCESS_KEY_ID and its secret instead.")
+            if not text.split("/")[2]:
+                raise SynthgenError(f"{text} names no bucket. Write s3://bucket/prefix.")
             return cls(text.rstrip("/"))
         if "://" in text:
             raise SynthgenError(f"Cannot reach {text}. Give a path, or an address that starts with s3://.")
-        return cls(str(Path(text)))
+        return cls(str(Path(text).expanduser() if text.startswith("~/") else Path(text)))
 
     def __str__(self) -> str:
         return self.location
@@ -54,6 +62,12 @@ class Folder:
     def local(self) -> Path | None:
         return None if self.location.startswith(S3) else Path(self.location)
 
+    def on_disk(self) -> Path:
+        """For what cannot go to S3."""
+        if self.local is None:
+            raise SynthgenError(f"This cannot be written to {self}. Name a folder on a disk.")
+        return self.local
+
     @property
     def filesystem(self) -> fs.FileSystem:
         return fs.LocalFileSystem() if self.local else _bucket(self.root.split("/")[0])
@@ -65,13 +79,15 @@ class Folder:
 
     def size(self, name: str) -> int | None:
         """None unless there is such a file."""
-        info = self.filesystem.get_file_info(self._path(name))
+        with self._reaching():
+            info = self.filesystem.get_file_info(self._path(name))
         return info.size if info.is_file else None
 
     def open(self, name: str) -> pa.NativeFile:
         if self.local and self.size(name) is None:  # a pipe or a device would never end
             raise FileNotFoundError(errno.ENOENT, "No such file", str(self / name))
-        return self.filesystem.open_input_file(self._path(name))
+        with self._reaching():
+            return self.filesystem.open_input_file(self._path(name))
 
     def read(self, name: str) -> bytes:
         with self.open(name) as file:
@@ -114,15 +130,16 @@ class Folder:
         with suppress(FileNotFoundError):
             self.filesystem.delete_file(self._path(name))
 
-    def files(self, sub: str = "") -> Iterator[str]:
-        """Whole files under `sub`, by their names in this folder. One directory is listed at a time."""
-        if self.local and not Path(self._path(sub)).is_dir():
-            return
-        for info in self.filesystem.get_file_info(fs.FileSelector(self._path(sub), allow_not_found=True)):
-            name = str(PurePosixPath(sub, info.base_name))
-            if info.type == fs.FileType.Directory and not (self.local and (self.local / name).is_symlink()):
-                yield from self.files(name)
-            elif info.base_name != ".DS_Store" and not name.startswith(PARTIAL):  # macOS leaves one where users look
+    def files(self, sub: str = "", outside: Container[str] = ()) -> Iterator[str]:
+        """Whole files under `sub`, by their names in this folder, but for those in the subfolders `outside`.
+
+        One directory is listed at a time.
+        """
+        for base, is_folder in self._entries(self._path(sub)):
+            name = f"{sub.rstrip('/')}/{base}" if sub else base
+            if is_folder and name not in outside:
+                yield from self.files(name, outside)
+            elif not (is_folder or UNSEEN.fullmatch(base)):
                 yield name
 
     def sweep(self) -> None:
@@ -143,6 +160,27 @@ class Folder:
                 self.write(probe := f"{PARTIAL}{uuid.uuid4().hex}", b"")
                 self.delete(probe)
 
+    def _entries(self, path: str) -> list[tuple[str, bool]]:
+        """Each name in a directory, and whether it is a folder. A link is not."""
+        if not self.local:
+            with self._reaching():
+                found = self.filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True))
+            return [(info.base_name, info.type == fs.FileType.Directory) for info in found]
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(path) as entries:  # it asks nothing of a file
+            return [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries]
+        return []
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if self.local or isinstance(error, FileNotFoundError):
+                raise
+            raise UnreachableError(
+                f"Cannot reach {self}: {' '.join(str(error).split())}. Check AWS_ENDPOINT_URL, AWS_REGION and the keys."
+            ) from error
+
     def _path(self, name: str) -> str:
         root = self.root
         path = (os.path.realpath if self.local else os.path.normpath)(f"{root}/{name}")
@@ -160,6 +198,8 @@ def writing_to(folder: Folder | Path) -> Iterator[None]:
     """Explain a failure of the file system."""
     try:
         yield
+    except UnreachableError:
+        raise
     except OSError as error:
         remedy = "Make room" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Mend that"
         raise SynthgenError(

@@ -1,5 +1,7 @@
 import os
 import pickle
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -54,7 +56,32 @@ def test_links_that_leave_the_folder_and_pipes_are_not_read(tmp_path):
         folder.read("pipe")
 
 
-@pytest.mark.parametrize(("location", "cause"), [("gs://b/x", "starts with s3"), ("s3://id:secret@b/x", "no keys")])
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert Folder.at("~/run").local == tmp_path / "run"
+
+
+def test_a_server_that_refuses_is_named_in_one_line(s3_server, monkeypatch):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(403)
+
+        do_HEAD = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{server.server_port}")
+        folder = Folder.at("s3://refusing/run")
+        for attempt in (lambda: folder.size("a"), lambda: folder.read_json("a"), lambda: list(folder.files())):
+            with pytest.raises(SynthgenError, match=r"^Cannot reach s3://refusing/run: .* AWS_ENDPOINT_URL"):
+                attempt()
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"), [("gs://b/x", "starts with s3"), ("s3://id:secret@b/x", "no keys"), ("s3://", "no bucket")]
+)
 def test_other_addresses_are_refused(location, cause):
     with pytest.raises(SynthgenError, match=cause):
         Folder.at(location)

@@ -36,8 +36,8 @@ def load(
         dataset = Dataset.open(folder, key)
         if table != BARS:
             return dataset.table(table, scenarios).to_pandas()
-        count = dataset.scenarios if scenarios is None else len(scenarios)
-        return to_frame(dataset.batches(scenarios), count * dataset.bars * dataset.plan.symbols)
+        tiles, count = dataset.batches(scenarios), dataset.scenarios if scenarios is None else len(scenarios)
+        return to_frame(tiles, count * dataset.bars * dataset.plan.symbols)
 
 
 def evaluate(

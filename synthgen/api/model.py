@@ -22,6 +22,7 @@ from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.options import ReadOptions
 from synthgen.models.fitted import FittedModel
 from synthgen.sampling.controls import Controls
+from synthgen.security.audit import audited
 from synthgen.security.keys import Signer
 
 if TYPE_CHECKING:
@@ -69,14 +70,16 @@ class Model:
 
     def generate(self, scenarios: int, bars: int, seed: int = 0, controls: Controls | None = None) -> "pd.DataFrame":
         """Long-form bars in memory, ordered by scenario, symbol and time."""
-        job = Job.of(self.fitted, scenarios, bars, seed, controls)
-        return to_frame(job.batches(), job.plan.rows)
+        with audited("draw", self, scenarios=scenarios, bars=bars, seed=seed):
+            job = Job.of(self.fitted, scenarios, bars, seed, controls)
+            return to_frame(job.batches(), job.plan.rows)
 
     def stream(
         self, scenarios: int, bars: int, seed: int = 0, controls: Controls | None = None, *, interval: str | None = None
     ) -> pa.RecordBatchReader:
         """Arrow batches of up to about a million rows, drawn as they are read. Each series arrives in time order."""
-        tiles = Job.of(self.fitted, scenarios, bars, seed, controls).batches()
+        with audited("stream", self, scenarios=scenarios, bars=bars, seed=seed):
+            tiles = Job.of(self.fitted, scenarios, bars, seed, controls).batches()
         if interval:
             tiles = resample(tiles, Interval.parse(interval))
         return pa.RecordBatchReader.from_batches(self.fitted.schema, tiles)
@@ -100,15 +103,16 @@ class Model:
         progress: Progress | None = None,
     ) -> Dataset:
         """Write sharded Parquet on all cores. Called again, it resumes or repairs the dataset."""
-        runner, signer = open_engine(engine, workers), Signer.load(sign) if sign else None
-        job = Job.of(
-            *(self.fitted, scenarios, bars, seed, controls, shard_rows),
-            device=device,
-            indicators=indicators,
-            layout=layout,
-            key=encrypt,
-        )
-        return write_dataset(job, folder, runner, progress, signer).dataset
+        with audited("generate", folder):
+            runner, signer = open_engine(engine, workers), Signer.load(sign) if sign else None
+            job = Job.of(
+                *(self.fitted, scenarios, bars, seed, controls, shard_rows),
+                device=device,
+                indicators=indicators,
+                layout=layout,
+                key=encrypt,
+            )
+            return write_dataset(job, folder, runner, progress, signer).dataset
 
     def estimate(self, scenarios: int, bars: int, *, workers: int | None = None, engine: str = "local") -> Estimate:
         """The rows, bytes, seconds and kWh that `write` would take, from a sample of a few seconds."""

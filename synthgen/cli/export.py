@@ -1,6 +1,5 @@
 """synthgen export"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +10,7 @@ from synthgen.cli.display import progress_bars
 
 def export(
     folder: drawing.FolderOfData,
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
+    out: Annotated[str, typer.Option(metavar="FOLDER", help="A new or empty folder.")],
     layout: Annotated[str, typer.Option("--format", metavar="NAME", help="backtesting, backtrader, zipline or wide.")],
     scenario: drawing.Chosen = None,
     scenarios: Annotated[int, typer.Option(metavar="N", help="The first N, unless --scenario is given.")] = 1,
@@ -24,10 +23,11 @@ def export(
     from synthgen.dataset import export as exporting
     from synthgen.dataset.reader import Dataset
     from synthgen.dataset.resample import Interval
+    from synthgen.storage import Folder
 
     dataset = Dataset.open(folder, key)
     chosen = drawing.choose_scenarios(scenario, scenarios, dataset.scenarios)
     longer = Interval.parse(interval) if interval else None
     with progress_bars() as progress:
-        count = exporting.export(dataset, out, layout, chosen, bars, longer, progress)
+        count = exporting.export(dataset, Folder.at(out).on_disk(), layout, chosen, bars, longer, progress)
     typer.echo(f"Wrote {count:,} of {dataset.scenarios:,} scenarios to {out} in the {layout} format.")

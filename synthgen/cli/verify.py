@@ -1,5 +1,6 @@
 """synthgen verify"""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ def verify(
     *,
     engine: running.Where,
     public_key: Annotated[Path | None, keys.key_option("Also check the signature against this public.pem.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the manifest of a sound dataset.")] = False,
     key: keys.Key,
 ) -> None:
     """Check every file of a dataset. Exits 0 only if it is complete and unchanged. Needs no data key."""
@@ -25,6 +27,9 @@ def verify(
         dataset = verification.verify(folder, progress, public_key, engine)
     if key:
         Dataset(dataset.folder, dataset.manifest, key).file(GRAPH)
+    if as_json:
+        typer.echo(json.dumps(dataset.manifest))
+        return
     typer.echo(f"{folder} is complete and unchanged: {describe_dataset(dataset)}.")
     if public_key:
         typer.echo(f"Its signature fits {public_key}.")

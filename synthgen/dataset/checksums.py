@@ -21,11 +21,8 @@ class Checksum:
     def same_rows(self, other: "Checksum") -> bool:
         return self.content == other.content if self.content else self == other
 
-    def fits_size(self, folder: Folder, name: str) -> bool:
-        return folder.size(name) == self.bytes
-
     def fits(self, folder: Folder, name: str) -> bool:
-        if not self.fits_size(folder, name):
+        if folder.size(name) != self.bytes:
             return False
         digest = hashlib.sha256()
         with folder.open(name) as file:

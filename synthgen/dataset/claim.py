@@ -11,22 +11,21 @@ import platformdirs
 
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import JOB, intact_manifest
-from synthgen.dataset.verify import refuse_foreign_files
+from synthgen.dataset.strays import refuse_strays
 from synthgen.errors import SynthgenError
 from synthgen.storage import Folder
 
 LOCKS = "receipts/locks"
 MODEL = "model"  # a dataset's folder may keep the model that made it
-NOT_DATA = (f"{LOCKS}/", f"{MODEL}/", "logs/energy/", "work/")  # what may be there before a dataset begins
+NOT_DATA = (LOCKS, MODEL, "logs", "work")  # what may be there before a dataset begins
 
 
 def refuse_occupied(folder: Folder) -> None:
     """Refuse a folder in which a new dataset cannot begin."""
     if folder.local and folder.local.is_file():
         raise SynthgenError(f"{folder} is a file. Name a new or empty folder.")
-    for name in folder.files():
-        if not name.startswith(NOT_DATA):
-            raise SynthgenError(f"{folder} already holds other files, such as {name}. Name a new or empty folder.")
+    if name := next(folder.files(outside=NOT_DATA), None):
+        raise SynthgenError(f"{folder} already holds other files, such as {name}. Name a new or empty folder.")
 
 
 def refuse_other_work(folder: Folder, job: Job) -> None:
@@ -56,7 +55,7 @@ def claim(folder: Folder, job: Job) -> Iterator[None]:
 def begin(folder: Folder, job: Job) -> None:
     """For whoever is alone in the folder."""
     refuse_other_work(folder, job)
-    refuse_foreign_files(folder, job.plan, tuple(job.schemas))
+    refuse_strays(folder, job.plan, job.schemas, job.key is not None)
     folder.sweep()
     folder.write_json(JOB, job.identity())
 

@@ -79,7 +79,8 @@ class Encoder:
 def _sums(batch: pa.RecordBatch) -> bytes:
     """Each numeric column's bit patterns, added up. That shows any drift between two drawings, at little cost."""
     columns = [column for column in batch.columns if column.type in (pa.int64(), pa.float64())]
-    sums = [column.to_numpy(zero_copy_only=False).view(np.uint64).sum() for column in columns]
+    known = (column.drop_null() if column.null_count else column for column in columns)
+    sums = [column.to_tensor().to_numpy().view(np.uint64).sum() for column in known]  # an array's own imports pandas
     return np.array([len(batch), *sums], np.uint64).tobytes()
 
 

@@ -93,7 +93,7 @@ def export(
     interval: Interval | None = None,
     progress: Progress | None = None,
 ) -> int:
-    """Fill `out` with a folder for each scenario, and return their number. `out` appears only once it is whole."""
+    """Fill `out` with a folder for each scenario, and return their number. They appear only once all are whole."""
     if layout not in FORMATS:
         raise SynthgenError(f"There is no format named {layout!r}. Choose from {', '.join(FORMATS)}.")
     intraday = interval.intraday if interval else dataset.calendar.intraday
@@ -104,7 +104,7 @@ def export(
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise SynthgenError(f"{out} is already in use. Name a new or empty folder.")
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".synthgen-", dir=out.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=".synthgen-", dir=out if out.exists() else out.parent) as scratch:
             partial = Path(scratch, "export")
             for done, scenario in enumerate(chosen, 1):
                 folder = partial / f"scenario-{scenario:0{len(str(dataset.scenarios - 1))}}"
@@ -116,5 +116,9 @@ def export(
             if layout != "wide":
                 names = dict(zip(dataset.symbols, file_stems(dataset.symbols), strict=True))
                 (partial / "symbols.json").write_text(json.dumps(names, indent=1) + "\n")
-            partial.replace(out)
+            if out.exists():  # an empty one may be a mount point, a link or the working folder
+                for path in list(partial.iterdir()):
+                    path.rename(out / path.name)
+            else:
+                partial.rename(out)
     return len(chosen)

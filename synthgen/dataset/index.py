@@ -1,6 +1,7 @@
 """A checksum for every data file. The manifest holds the root's digest, and the root holds each page's."""
 
 import json
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -16,19 +17,20 @@ def page_path(page: int) -> str:
     return f"index/page-{page:06}.json"
 
 
-def write_listing(folder: Folder, name: str, checksums: dict[str, Checksum]) -> Checksum:
+def listing_bytes(checksums: dict[str, Checksum]) -> bytes:
     """A page, or the root."""
-    content = json_bytes({file: checksum.to_dict() for file, checksum in checksums.items()})
-    folder.write(name, content)
-    return checksum_of(content)
+    return json_bytes({file: checksum.to_dict() for file, checksum in checksums.items()})
 
 
 class Index:
-    """Looks checksums up, holding one page in memory. Raises SynthgenError where the index itself is damaged."""
+    """Looks checksums up, holding one page for each thread. Raises SynthgenError where the index itself is damaged."""
 
     def __init__(self, folder: Folder, plan: Plan, digest: str) -> None:
         self._folder, self._plan, self._digest = folder, plan, digest
-        self._page: tuple[int, dict[str, Checksum]] = (-1, {})
+        self._held = threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self._folder, self._plan, self._digest)
 
     @cached_property
     def root(self) -> dict[str, Checksum]:
@@ -36,10 +38,10 @@ class Index:
         return self._listing(ROOT, self._read(ROOT, self._digest))
 
     def checksum(self, shard: int, table: str = BARS) -> Checksum:
-        wanted, (page, listing) = shard // self._plan.page_shards, self._page
+        wanted, (page, listing) = shard // self._plan.page_shards, getattr(self._held, "page", (-1, {}))
         if page != wanted:
             listing = self._listing(page_path(wanted), self.read(page_path(wanted)))
-            self._page = wanted, listing
+            self._held.page = wanted, listing
         return self._entry(listing, self._plan.path(shard, table))
 
     def read(self, name: str) -> bytes:

@@ -1,5 +1,6 @@
 """How a job is cut into tasks and shards. Every answer is computed from a few numbers; nothing is listed."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -108,6 +109,12 @@ class Plan:
             return f"{table}/part-{shard:05}.parquet"
         page = f"{shard // self.page_shards:0{len(str(self.pages))}}"
         return f"{table}/page={page}/part-{shard:0{len(str(self.shards))}}.parquet"
+
+    def shard_at(self, path: str, table: str = BARS) -> int | None:
+        """The shard whose file has this path, if any."""
+        numbered = re.search(r"-([0-9]+)\.parquet$", path)
+        shard = int(numbered[1]) if numbered else self.shards
+        return shard if shard < self.shards and path == self.path(shard, table) else None
 
     @property
     def _block_width(self) -> int:

@@ -1,11 +1,9 @@
 """Read a finished dataset."""
 
 import json
-from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +13,14 @@ import pyarrow.parquet as pq
 from synthgen.dataset.compact import stored_names, with_prices
 from synthgen.dataset.index import Index
 from synthgen.dataset.manifest import CONTROLS, GRAPH, MANIFEST, SEALED, damaged, read_manifest
+from synthgen.dataset.open_shard import OpenShard
 from synthgen.dataset.plan import BARS, Plan
 from synthgen.dataset.tiles import by_block, select, to_table
 from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
 from synthgen.models.checks import validate_calendar, validate_graph
+from synthgen.security.audit import audited
 from synthgen.security.keys import DataKey
 from synthgen.storage import Folder
 
@@ -37,13 +37,14 @@ class Dataset:
             self.index = Index(folder, self.plan, manifest["index_digest"])
             self.tables: tuple[str, ...] = tuple(name for name in manifest["tables"] if name != BARS)
         self.scenarios, self.bars = self.plan.scenarios, self.plan.bars
-        self._open: _Shard | None = None
+        self.encrypted = bool(manifest.get("encrypted_for"))
+        self._open: OpenShard | None = None
 
     @classmethod
     def open(cls, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> "Dataset":
         """An encrypted dataset opens without its key, but then shows only its manifest."""
-        folder = Folder.at(location)
-        return cls(folder, read_manifest(folder), DataKey.load(key) if key else None)
+        with audited("read", folder := Folder.at(location)):
+            return cls(folder, read_manifest(folder), DataKey.load(key) if key else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self.folder.absolute(), self.manifest, self._key)
@@ -59,7 +60,7 @@ class Dataset:
     @property
     def controls(self) -> dict[str, Any]:
         """The start and the stress that the scenarios were drawn under."""
-        return json.loads(self.file(CONTROLS)) if self.manifest.get("encrypted_for") else self.manifest["controls"]
+        return json.loads(self.file(CONTROLS)) if self.encrypted else self.manifest["controls"]
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -77,7 +78,7 @@ class Dataset:
 
     def report_path(self, name: str) -> Path:
         """Where a report goes by default. It is plain, so it stays out of an encrypted dataset's folder."""
-        if self.folder.local is None or self.manifest.get("encrypted_for"):
+        if self.folder.local is None or self.encrypted:
             return Path(f"{Path(self.folder.root).name}-{name}")
         return self.folder.local / "reports" / name
 
@@ -87,11 +88,13 @@ class Dataset:
         return key.unseal(self.index.read(name + SEALED), name + SEALED) if key else self.index.read(name)
 
     def table(self, name: str, scenarios: Sequence[int] | None = None) -> pa.Table:
-        """These scenarios' rows of one of `tables`. Each series is in time order."""
-        return pa.concat_tables(self.table_parts(name, scenarios))
+        """These scenarios' rows of the bars, or of one of `tables`. Each series is in time order."""
+        return (
+            self.read(self._chosen(scenarios)) if name == BARS else pa.concat_tables(self.table_parts(name, scenarios))
+        )
 
     def table_parts(self, name: str, scenarios: Sequence[int] | None = None) -> Iterator[pa.Table]:
-        """The same rows, a shard at a time."""
+        """The rows of one of `tables`, a shard at a time."""
         import pyarrow.compute as pc
 
         if name not in self.tables:
@@ -136,12 +139,11 @@ class Dataset:
         return range(self.scenarios) if scenarios is None else scenarios
 
     def _needed_key(self) -> DataKey | None:
-        fingerprint = self.manifest.get("encrypted_for")
-        if fingerprint is None:
+        if not self.encrypted:
             return None
         if self._key is None:
             raise SynthgenError(f"{self.folder} is encrypted. Name its data.key with --key.")
-        if self._key.fingerprint != fingerprint:
+        if self._key.fingerprint != self.manifest["encrypted_for"]:
             raise SynthgenError(f"{self._key.path} is not the key of {self.folder}. Name the one that encrypted it.")
         return self._key
 
@@ -164,26 +166,9 @@ class Dataset:
                 shard, rows = self.plan.locate(block, bar)
                 yield with_prices(select(self._shard(shard).read(rows, columns), scenarios, bars - bar))
 
-    def _shard(self, number: int) -> "_Shard":
+    def _shard(self, number: int) -> OpenShard:
         """The last shard stays open, so that reading scenario after scenario checks and decodes it once."""
         shard = self._open
         if shard is None or shard.number != number:
-            shard = self._open = _Shard(number, self._parquet(number, BARS))
+            shard = self._open = OpenShard(number, self._parquet(number, BARS))
         return shard
-
-
-class _Shard:
-    """Keeps the last row group that it decoded. No tile spans two row groups."""
-
-    def __init__(self, number: int, file: pq.ParquetFile) -> None:
-        self.number, self._file = number, file
-        sizes = (file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
-        self._starts = list(accumulate(sizes, initial=0))
-        self._decoded: tuple[object, pa.Table] = (None, None)
-
-    def read(self, rows: range, columns: list[str] | None) -> pa.RecordBatch:
-        group, (held, table) = bisect(self._starts, rows.start) - 1, self._decoded
-        if held != (group, columns):
-            table = self._file.read_row_group(group, columns).combine_chunks()
-            self._decoded = (group, columns), table
-        return table.slice(rows.start - self._starts[group], len(rows)).to_batches()[0]

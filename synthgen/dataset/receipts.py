@@ -40,17 +40,12 @@ class Receipts:
             raise SynthgenError(f"{self.folder / self._path(shard)} has vanished. Run the same command again.")
         return receipt
 
-    def lacking(self, shard: int, by_size: bool = False) -> set[str]:
-        """The tables whose file is missing or damaged. `by_size` judges without reading them."""
-        receipt, fits = self.find(shard), Checksum.fits_size if by_size else Checksum.fits
+    def lacking(self, shard: int) -> set[str]:
+        """The tables whose file is missing or damaged."""
+        receipt = self.find(shard)
         if receipt is None:
             return set(self.job.schemas)
-        return {table for table in receipt if not fits(receipt[table], self.folder, self.job.plan.path(shard, table))}
-
-    def rows_written(self) -> int:
-        """Judged by the receipts' names alone, which is quick."""
-        names = (name.rpartition("/")[2].removesuffix(".json") for name in self.folder.files("receipts"))
-        return sum(self.job.plan.rows_in(int(name)) for name in names if name.isdecimal())
+        return {table for table in receipt if not receipt[table].fits(self.folder, self.job.plan.path(shard, table))}
 
     def _filed(self, shard: int) -> Receipt | None:
         try:

@@ -1,7 +1,7 @@
 """A worker's task: see that the shards of some scenarios are stored."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,17 +18,20 @@ class Finished(NamedTuple):
     made: bool  # False where a sound shard was already there
 
 
+class _OvertakenError(Exception):
+    """Another copy of the task has made the shard meanwhile."""
+
+
 @dataclass(frozen=True)
 class ShardWriter:
     """Called with a task's number, on any machine that sees the folder. Running a task twice does no harm."""
 
     receipts: Receipts
-    by_size: bool = False  # trust a file of the right size, where another worker has just read or written it
 
     def __call__(self, task: int) -> Iterator[Finished]:
         job, plan = self.receipts.job, self.receipts.job.plan
         with writing_to(self.receipts.folder):
-            lacking = {shard: self.receipts.lacking(shard, self.by_size) for shard in plan.shards_of(task)}
+            lacking = {shard: self.receipts.lacking(shard) for shard in plan.shards_of(task)}
             last_needed = max(filter(lacking.__getitem__, lacking), default=-1)
             draws = job.draws(plan.scenarios_of(task))
             for shard, tables in lacking.items():
@@ -39,7 +42,7 @@ class ShardWriter:
 
     def _write(self, shard: int, draws: Iterator[Draw], kept: set[str]) -> None:
         folder, job = self.receipts.folder, self.receipts.job
-        with ExitStack() as stack:
+        with suppress(_OvertakenError), ExitStack() as stack:
             files = {table: stack.enter_context(folder.creating(job.plan.path(shard, table))) for table in kept}
             encoders = {
                 table: stack.enter_context(Encoder(schema, files.get(table), job.key))
@@ -54,6 +57,8 @@ class ShardWriter:
                     f"{folder / job.plan.path(shard)}, made again, does not match its checksum. Use the CPU type and "
                     "the library versions that first made it, or write to a new folder."
                 )
+            if kept and job.key and earlier and not self.receipts.lacking(shard):
+                raise _OvertakenError  # this copy's bytes differ, and the index may already list the other's
             if kept:
                 self.receipts.file(shard, (earlier or made) | {table: made[table] for table in kept})
 

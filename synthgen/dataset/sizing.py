@@ -1,15 +1,20 @@
-"""How many bytes a job writes, from a fixed sample of it, and how many scenarios fill a size."""
+"""How many bytes a job writes, from a fixed sample of it, whether they fit, and how many scenarios fill a size."""
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import JOB, intact_manifest
-from synthgen.dataset.plan import MOST_SCENARIOS, SHARD_ROWS, ceil_div
+from synthgen.dataset.plan import BARS, MOST_SCENARIOS, SHARD_ROWS, ceil_div
 from synthgen.dataset.shards import measure
+from synthgen.dataset.units import format_bytes
+from synthgen.engines import usable_cores
 from synthgen.errors import SynthgenError
 from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.parameters import BODY, CHANNEL
@@ -19,14 +24,29 @@ from synthgen.storage import Folder
 SAMPLE_ROWS, MOST_BLOCKS, MOST_STRETCHES = 9_000_000, 512, 8
 SHORTEST_STRETCH = 256  # bars, so that indicators and quarterly reports have begun
 HALF_STEPS = 16  # of a coarse walk, in half the way from one stretch to the next
+MOST_THREADS = 4  # each holds a tile
+MOST_COLUMN_BYTES = 9  # a value that does not compress at all, with its share of the overhead
 SAME_SIZE = 0.05  # a run already begun with this close a number of scenarios is the one meant
 
 
 def bytes_per_row(job: Job) -> float:
     """Of all tables, for each row of bars. The same job always gives the same answer."""
-    groups = [group for part in _sample(job) for task in range(part.plan.tasks) for group in measure(part, task)]
-    rows, size = map(sum, zip(*groups, strict=True))
-    return size / rows
+    return _sampled(job.resized(min(job.plan.scenarios, MOST_BLOCKS * job.plan.block)))
+
+
+def refuse_without_room(job: Job, folder: Folder) -> None:
+    """Shards that are there need no more room."""
+    plan, free = job.plan, folder.free_bytes()
+    most_bytes = sum(map(len, job.schemas.values())) * MOST_COLUMN_BYTES
+    if free is None or plan.rows * most_bytes <= free:
+        return
+    present = (shard for shard in map(plan.shard_at, folder.files(BARS)) if shard is not None)
+    rows = plan.rows - sum(map(plan.rows_in, present))
+    if rows * most_bytes > free and (needed := rows * bytes_per_row(job)) > free:
+        raise SynthgenError(
+            f"This run needs about {format_bytes(needed)}, and {folder} has {format_bytes(free)} free. "
+            "Make room, write elsewhere, or ask for fewer scenarios or bars."
+        )
 
 
 def scenarios_for(size: str, job: Job, folder: Folder | None = None) -> int:
@@ -48,6 +68,14 @@ def read_size(text: str) -> float:
         raise SynthgenError(f"Cannot read {text!r} as a size. Write it as 500MB, 1.5TB, 2TiB or 1PB.")
     number, prefix, binary = match.groups()
     return float(number) * (1024 if binary else 1000) ** " kmgtpe".index(prefix or " ")
+
+
+@lru_cache(1)  # --size, the dry run and the check for room all ask
+def _sampled(job: Job) -> float:
+    tasks = [measure(part, task) for part in _sample(job) for task in range(part.plan.tasks)]
+    with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS)) as threads:
+        rows, size = map(sum, zip(*chain.from_iterable(threads.map(list, tasks)), strict=True))
+    return size / rows
 
 
 def _sample(job: Job) -> Iterator[Job]:

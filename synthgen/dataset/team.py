@@ -1,14 +1,17 @@
 """Independent runs of one command, such as a Slurm array's tasks, that share a dataset's work.
 
-Each member holds a shared lock while it lives, and its workers draw task numbers from a counter. The first one in
-resets the counter. The last one out makes what killed members left undone, and finishes the dataset.
+Each member holds a shared lock while it lives. Its workers draw task numbers from a counter, and leave a mark for each
+task until it is done. The first one in resets both. The last one out redoes the marked tasks, which killed members
+had taken, and finishes the dataset.
 """
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,14 +21,15 @@ from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import intact_manifest
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.shards import Finished, ShardWriter
+from synthgen.dataset.sizing import refuse_without_room
 from synthgen.dataset.verify import Progress
-from synthgen.dataset.writer import prepare, refuse_without_room, run_tasks
+from synthgen.dataset.writer import prepare, run_tasks
 from synthgen.engines import Engine
 from synthgen.errors import SynthgenError
 from synthgen.security.keys import Signer
 from synthgen.storage import Folder, writing_to
 
-RUN, DOOR, COUNTER, DONE_BY = "run", "door", "counter", "done-by"
+RUN, DOOR, COUNTER, TAKEN, DONE_BY = "run", "door", "counter", "taken", "done-by"
 
 
 def write_share(
@@ -44,19 +48,20 @@ def write_share(
                     return Dataset.open(folder, job.key), 0
                 receipts = prepare(job, folder, earlier, signer)
                 if take(run):
-                    refuse_without_room(receipts)
+                    refuse_without_room(job, folder)
                     begin(folder, job)
                     (locks / COUNTER).write_text("0")
+                    shutil.rmtree(locks / TAKEN, ignore_errors=True)
+                (locks / TAKEN).mkdir(exist_ok=True)
                 _share(run, folder)
-            member = _Member(ShardWriter(receipts), locks / COUNTER)
+            member = _Member(ShardWriter(receipts), locks)
             new_rows = run_tasks(member, engine.workers, job, folder, engine, progress)
             with _alone_with(locks / DOOR):
                 fcntl.flock(run, fcntl.LOCK_UN)
                 if not take(run):
                     return None, new_rows
-                if any(receipts.lacking(shard, by_size=True) for shard in range(job.plan.shards)):
-                    mender = ShardWriter(receipts, by_size=True)
-                    new_rows += run_tasks(mender, job.plan.tasks, job, folder, engine, progress)
+                if undone := sorted(int(mark.name) for mark in (locks / TAKEN).iterdir()):
+                    new_rows += run_tasks(partial(member.redo, undone), len(undone), job, folder, engine, progress)
                 finish(receipts, earlier, engine, signer)
                 folder.sweep()
                 (locks / DONE_BY).write_text(array or "")
@@ -69,16 +74,25 @@ class _Member:
     """One worker's whole share."""
 
     writer: ShardWriter
-    counter: Path
+    locks: Path
 
     def __call__(self, _: int) -> Iterator[Finished]:
-        while (task := self._next_task()) < self.writer.receipts.job.plan.tasks:
-            yield from self.writer(task)
+        for task in iter(self._take, None):
+            yield from self._do(task)
 
-    def _next_task(self) -> int:
-        with self.counter.open("r+b", buffering=0) as file:
+    def redo(self, tasks: list[int], number: int) -> Iterator[Finished]:
+        return self._do(tasks[number])
+
+    def _do(self, task: int) -> Iterator[Finished]:
+        yield from self.writer(task)
+        (self.locks / TAKEN / str(task)).unlink(missing_ok=True)
+
+    def _take(self) -> int | None:
+        with (self.locks / COUNTER).open("r+b", buffering=0) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            task = int(file.read())
+            if (task := int(file.read())) >= self.writer.receipts.job.plan.tasks:
+                return None
+            (self.locks / TAKEN / str(task)).touch()
             os.pwrite(file.fileno(), b"%d" % (task + 1), 0)
         return task
 

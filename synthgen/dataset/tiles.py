@@ -1,5 +1,6 @@
 """Tiles: batches that hold the same run of bars for each of their scenarios and symbols, in that order."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -30,7 +31,10 @@ def select(tile: pa.RecordBatch, scenarios: Sequence[int], bars: int) -> pa.Reco
 def by_block(scenarios: Sequence[int], block: int, available: int) -> Iterator[tuple[int, list[int]]]:
     """Each block that holds some of these scenarios, with those in order. Bad numbers are refused at once."""
     if not (isinstance(scenarios, range) and scenarios.step > 0):
-        scenarios = sorted(set(map(int, scenarios)))
+        try:
+            scenarios = sorted(set(map(operator.index, scenarios)))
+        except TypeError:
+            raise SynthgenError("Give scenarios as a list or a range of whole numbers, such as [0, 3].") from None
     if not scenarios or scenarios[0] < 0 or scenarios[-1] >= available:
         raise SynthgenError(f"Scenarios are numbered 0 to {available - 1:,}. Choose one or more of those.")
     return ((number, list(group)) for number, group in groupby(scenarios, lambda scenario: scenario // block))

@@ -13,8 +13,7 @@ from synthgen.dataset.overlap import overlapped
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.receipts import Receipts
 from synthgen.dataset.shards import Finished, ShardWriter
-from synthgen.dataset.sizing import bytes_per_row
-from synthgen.dataset.units import format_bytes
+from synthgen.dataset.sizing import refuse_without_room
 from synthgen.dataset.verify import Progress, check_files
 from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
@@ -22,8 +21,6 @@ from synthgen.errors import SynthgenError
 from synthgen.security.audit import audited
 from synthgen.security.keys import Signer
 from synthgen.storage import Folder, writing_to
-
-MOST_COLUMN_BYTES = 9  # a value that does not compress at all, with its share of the overhead
 
 
 class Written(NamedTuple):
@@ -49,12 +46,11 @@ def write_dataset(
                 write_manifest(folder, earlier, signer)
         else:
             receipts = prepare(job, folder, earlier, signer)
-            if not earlier:
-                refuse_without_room(receipts)
+            refuse_without_room(job, folder)
             with claim(folder, job):
                 new_rows = run_tasks(ShardWriter(receipts), job.plan.tasks, job, folder, engine, progress)
                 finish(receipts, earlier, engine, signer)
-    return Written(Dataset.open(folder, job.key), new_rows)
+        return Written(Dataset.open(folder, job.key), new_rows)
 
 
 def prepare(job: Job, folder: Folder, earlier: dict[str, Any] | None, signer: Signer | None) -> Receipts:
@@ -96,15 +92,3 @@ def _is_whole(dataset: Dataset, engine: Engine, progress: Progress | None) -> bo
     except SynthgenError:
         return False
     return True
-
-
-def refuse_without_room(receipts: Receipts) -> None:
-    job, free = receipts.job, receipts.folder.free_bytes()
-    if free is None or job.plan.rows * sum(map(len, job.schemas.values())) * MOST_COLUMN_BYTES <= free:
-        return
-    needed = (job.plan.rows - receipts.rows_written()) * bytes_per_row(job)
-    if needed > free:
-        raise SynthgenError(
-            f"This run needs about {format_bytes(needed)}, and {receipts.folder} has {format_bytes(free)} free. "
-            "Make room, write elsewhere, or ask for fewer scenarios or bars."
-        )

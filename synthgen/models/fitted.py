@@ -20,6 +20,7 @@ from synthgen.models.validation import validate
 from synthgen.sampling.events import EventDynamics
 from synthgen.sampling.pricing import Quotes
 from synthgen.sampling.sampler import Growth, Sampler
+from synthgen.security.audit import audited
 from synthgen.security.keys import DataKey
 from synthgen.storage import Folder
 
@@ -67,7 +68,8 @@ class FittedModel(Sampler):
     def load(cls, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> "FittedModel":
         folder = Folder.at(location)
         try:
-            arrays, description = read_files(folder, DataKey.load(key) if key else None)
+            with audited("read", folder):
+                arrays, description = read_files(folder, DataKey.load(key) if key else None)
             saved = json.loads(description)
             if saved["format_version"] > FORMAT_VERSION:
                 raise SynthgenError(f"The model in {folder} is of a later format. Upgrade synthgen.")

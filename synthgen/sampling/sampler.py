@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
+from synthgen.sampling.batches import Assembler, strings
 from synthgen.sampling.controls import Controls
 from synthgen.sampling.course import Course, Dynamics, Stretch, draw_moves
 from synthgen.sampling.devices import check_device
@@ -21,7 +22,6 @@ from synthgen.sampling.pricing import Pricer, Quotes
 from synthgen.sampling.waves import Waves
 
 PRICES = "open", "high", "low", "close"
-WHOLE = pa.int64()
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
 MONTH_SLOTS = 20  # working days, counted from the nearer end of the month
 MOST_SLOTS = 1440  # finer times of day share a seasonal scale
@@ -113,13 +113,12 @@ class Sampler:
             with _SHARING:
                 waves = _shared_waves(self, bars, seed, controls, device, out_of or scenarios.stop)
             course = waves.course
-        runs, repeated = course.dynamics.starts(), lru_cache(1)(self._repeated_columns)
+        runs, assembler = course.dynamics.starts(), Assembler(schema, self._names)
         for first in range(0, len(scenarios), BLOCK):
             block, pricer = scenarios[first : first + BLOCK], Pricer(self.quotes)
             drawn = course.moves(next(runs), block) if device == "cpu" else waves.moves(block)
             for stretch, moves in zip(course.stretches(), drawn, strict=True):
-                keys = repeated(len(block), stretch.stamps.tobytes())  # short blocks all share theirs
-                yield _batch(block, keys, pricer.price(moves, len(block), in_ticks), schema)
+                yield assembler.batch(block, stretch.stamps, pricer.price(moves, len(block), in_ticks))
 
     def course(self, bars: int, seed: int, controls: Controls) -> Course:
         count, drift, jolts = len(self.symbols), self.drift(controls), controls.jolts(self.graph)
@@ -176,28 +175,7 @@ class Sampler:
 
     @cached_property
     def _names(self) -> pa.Array:
-        return pa.array(self.symbols, pa.string())
-
-    def _repeated_columns(self, scenarios: int, stamps: bytes) -> list[pa.Array]:
-        """A tile's symbols and timestamps."""
-        times, symbols = np.frombuffer(stamps, np.int64), len(self.symbols)
-        codes = np.tile(np.arange(symbols, dtype=np.int32), scenarios).repeat(len(times))
-        return [
-            pa.DictionaryArray.from_arrays(codes, self._names, safe=False),
-            _array(np.tile(times, scenarios * symbols), self.schema.field("timestamp").type),
-        ]
-
-
-def _batch(block: range, repeated: list[pa.Array], columns: np.ndarray, schema: pa.Schema) -> pa.RecordBatch:
-    number, _, _, *kinds = schema.types
-    numbers = _array(np.arange(block.start, block.stop, dtype=np.int32).repeat(columns[0, 0].size), number)
-    values = [_array(x.astype(np.int64) if k == WHOLE else x, k) for x, k in zip(columns, kinds, strict=True)]
-    return pa.RecordBatch.from_arrays([numbers, *repeated, *values], schema=schema)
-
-
-def _array(values: np.ndarray, kind: pa.DataType) -> pa.Array:
-    """From contiguous values, with no copy, and several times as quickly as `pa.array`."""
-    return pa.Array.from_buffers(kind, values.size, [None, pa.py_buffer(values)])
+        return strings(self.symbols)
 
 
 @lru_cache(2)

@@ -5,10 +5,10 @@ import os
 import platform
 import re
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ VARIABLE = "SYNTHGEN_AUDIT_LOG"
 # A token, a data key, a PEM key or the password of a URL, that somebody typed where a name belongs.
 SECRETS = re.compile(r"sgt_[\w-]{30,}|[0-9a-fA-F]{64}|-----BEGIN.*|(?<=://)[^/\s]+(?=@)", re.DOTALL)
 
-_open_actions: set[tuple[int, str, str]] = set()
+_open_actions: ContextVar[tuple[str, ...]] = ContextVar("open_actions", default=())
 
 
 def log_path() -> Path:
@@ -34,16 +34,18 @@ def log_path() -> Path:
 def audited(action: str, subject: object, **details: Any) -> Iterator[dict[str, Any]]:
     """Record the outcome of the enclosed work, which may add to the details that it is given.
 
+    Inside the same action there is no second record, nor for a read inside any action.
+
     Where the user has named a log, work that cannot be recorded does not start. The default log may lie in a
     read-only home, as on many compute nodes, and then the record goes to stderr.
     """
-    entry = threading.get_ident(), action, str(subject)
-    if entry in _open_actions:
+    enclosing = _open_actions.get()
+    if action in enclosing or (enclosing and action == "read"):
         yield details
         return
     if os.environ.get(VARIABLE):
         require_log()
-    _open_actions.add(entry)
+    _open_actions.set((*enclosing, action))
     began, outcome = time.monotonic(), "ok"
     try:
         yield details
@@ -52,7 +54,7 @@ def audited(action: str, subject: object, **details: Any) -> Iterator[dict[str, 
             outcome, details["reason"] = _outcome_of(error), str(error) or type(error).__name__
         raise
     finally:
-        _open_actions.discard(entry)
+        _open_actions.set(enclosing)
         record_or_print(action, subject, outcome, **details | {"seconds": round(time.monotonic() - began, 3)})
 
 

@@ -1,6 +1,5 @@
 """The three files of `synthgen keygen`: an Ed25519 pair that signs datasets, and a key that encrypts data."""
 
-import base64
 import hashlib
 import hmac
 import os
@@ -15,7 +14,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
-from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap, aes_key_wrap
 
 from synthgen.errors import SynthgenError
 from synthgen.security.private import open_private
@@ -88,34 +86,14 @@ class DataKey:
 
     def parquet_encryption(self) -> Any:
         """For one file, which gets a random key of its own for the footer and every column."""
-        from pyarrow.parquet import encryption
+        from synthgen.security.parquet import encrypting
 
-        whole = encryption.EncryptionConfiguration(
-            self.fingerprint, uniform_encryption=True, double_wrapping=False, data_key_length_bits=256
-        )
-        return self._factory().file_encryption_properties(encryption.KmsConnectionConfig(), whole)
+        return encrypting(self._derive("parquet"), self.fingerprint, self._misfit)
 
     def parquet_decryption(self) -> Any:
-        from pyarrow.parquet import encryption
+        from synthgen.security.parquet import decrypting
 
-        return self._factory().file_decryption_properties(encryption.KmsConnectionConfig())
-
-    def _factory(self) -> Any:
-        from pyarrow.parquet import encryption
-
-        wrapping, misfit = self._derive("parquet"), self._misfit
-
-        class Wrapper(encryption.KmsClient):
-            def wrap_key(self, key: bytes, _: str) -> bytes:
-                return base64.b64encode(aes_key_wrap(wrapping, key))
-
-            def unwrap_key(self, wrapped: str, _: str) -> bytes:
-                try:
-                    return aes_key_unwrap(wrapping, base64.b64decode(wrapped))
-                except (InvalidUnwrap, ValueError):
-                    raise misfit("this Parquet file") from None
-
-        return encryption.CryptoFactory(lambda _: Wrapper())
+        return decrypting(self._derive("parquet"), self._misfit)
 
     def _derive(self, use: str) -> bytes:
         return HKDFExpand(hashes.SHA256(), 32, use.encode()).derive(self._secret)

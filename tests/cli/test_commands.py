@@ -13,6 +13,7 @@ import synthgen
 from synthgen import Controls, Shock, SynthgenError
 from synthgen.cli.drawing import choose_scenarios, read_controls
 from synthgen.sampling.layout import BLOCK
+from synthgen.security.keys import make_keys
 from tests.commands import command, refusal, snapshot, succeed
 
 SIZE = ("--scenarios", 2, "--bars", 30)
@@ -22,14 +23,20 @@ def streamed(*arguments):
     return pa.ipc.open_stream(subprocess.check_output(command("stream", *arguments))).read_pandas()
 
 
+def imported_by(*arguments):
+    traced = [sys.executable, "-X", "importtime", *command(*arguments)[1:]]
+    lines = subprocess.run(traced, capture_output=True, text=True, check=True).stderr.splitlines()
+    return {line.split("|")[-1].strip() for line in lines}
+
+
 def test_help_loads_no_heavy_library():
-    result = subprocess.run(
-        [sys.executable, "-X", "importtime", *command("--help")[1:]], capture_output=True, text=True
-    )
-    loaded = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "generate" in result.stdout
-    assert "typer" in loaded
-    assert not loaded & {"numpy", "pyarrow", "pandas", "numba", "torch", "codecarbon"}
+    assert imported_by("--help") & {"typer", "numpy", "pyarrow", "pandas", "numba", "torch", "codecarbon"} == {"typer"}
+
+
+def test_generate_loads_no_needless_library(model_folder, tmp_path):
+    make_keys(tmp_path)
+    loaded = imported_by("generate", model_folder, "--out", tmp_path / "run", *SIZE, "--encrypt", tmp_path)
+    assert loaded & {"numba", "pandas", "pyarrow.compute", "torch", "pyspark", "sklearn", "rdflib"} == {"numba"}
 
 
 def test_the_demo_runs_twice(tmp_path):
@@ -121,9 +128,9 @@ def test_verify_exits_0_only_for_a_whole_dataset(daily_dataset, tmp_path):
 
 
 def test_export_writes_the_chosen_scenarios(daily_dataset, tmp_path):
-    succeed(
-        "export", daily_dataset.folder.local, "--out", tmp_path, "--format", "wide", "--scenario", "7-8", "--bars", 9
-    )
+    arguments = "export", daily_dataset.folder.local, "--format", "wide", "--scenario", "7-8", "--bars", 9, "--out"
+    assert "on a disk" in refusal(*arguments, "s3://bucket/csv", cwd=tmp_path)
+    succeed(*arguments, ".", cwd=tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["scenario-07", "scenario-08"]
     assert pd.read_parquet(tmp_path / "scenario-08/close.parquet").shape == (9, 4)
 

@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -18,6 +17,7 @@ from synthgen.errors import SynthgenError
 from synthgen.sampling.controls import Controls
 from synthgen.storage import Folder
 from tests.commands import succeed
+from tests.pages import blocks
 
 
 @pytest.fixture(autouse=True)
@@ -97,8 +97,7 @@ def test_a_device_is_sampled_too(daily_model):
 
 def test_the_example_in_the_docs(model_folder, tmp_path):
     """Petabytes, answered from a sample."""
-    page = (Path(__file__).parents[2] / "docs/energy.md").read_text()
-    example = page.split("```sh\n")[1].split("```")[0].replace("\\\n", "").split()
+    example = blocks("energy.md", "sh")[0].split()
     names = {"model": model_folder, "big": tmp_path / "big"}
     lines = succeed(*(names.get(word, word) for word in example[1:]), "--workers", 1).splitlines()
     assert [line.split()[0] for line in lines] == ["Rows", "Size", "Time", "Energy", "Cost", "Deadline", "Nothing"]

@@ -1,4 +1,4 @@
-"""pandas, polars, DuckDB and Spark read DIR/bars with no options."""
+"""pandas, polars, DuckDB and Spark read DIR/bars with no options, as docs/dataset.md shows."""
 
 import os
 import shutil
@@ -7,13 +7,16 @@ from dataclasses import replace
 
 import duckdb
 import pandas as pd
-import polars as pl
+import polars
 import pytest
 
 from synthgen.dataset.job import Job
 from synthgen.dataset.verify import verify
 from synthgen.dataset.writer import write_dataset
 from synthgen.engines import open_engine
+from tests.pages import blocks
+
+(EXAMPLES,) = blocks("dataset.md", "python")
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +51,11 @@ def spark(tmp_path_factory):
     session.stop()
 
 
+def read_as_shown(dataset, **reader):
+    (line,) = (line for line in EXAMPLES.splitlines() if line.partition(".")[0] in reader)
+    return eval(line.replace('"run/', f'"{dataset.folder}/'), reader)
+
+
 def assert_holds_the_bars(frame, dataset):
     def plain(bars):
         bars = bars.assign(symbol=bars.symbol.astype(str), timestamp=pd.to_datetime(bars.timestamp, utc=True))
@@ -59,17 +67,17 @@ def assert_holds_the_bars(frame, dataset):
 
 
 def test_pandas(dataset):
-    assert_holds_the_bars(pd.read_parquet(dataset.folder.local / "bars"), dataset)
+    assert_holds_the_bars(read_as_shown(dataset, pandas=pd), dataset)
 
 
 def test_polars(dataset):
-    assert_holds_the_bars(pl.read_parquet(dataset.folder.local / "bars").to_pandas(), dataset)
+    assert_holds_the_bars(read_as_shown(dataset, polars=polars).to_pandas(), dataset)
 
 
 def test_duckdb(dataset):
-    assert_holds_the_bars(duckdb.read_parquet(f"{dataset.folder.local}/bars/**/*.parquet").df(), dataset)
+    assert_holds_the_bars(read_as_shown(dataset, duckdb=duckdb).df(), dataset)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_spark(dataset, spark):
-    assert_holds_the_bars(spark.read.parquet(str(dataset.folder.local / "bars")).toArrow().to_pandas(), dataset)
+    assert_holds_the_bars(read_as_shown(dataset, spark=spark).toArrow().to_pandas(), dataset)

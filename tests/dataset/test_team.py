@@ -32,12 +32,24 @@ def test_the_last_one_out_makes_what_a_killed_member_had_taken(job, daily_datase
         fcntl.flock(other_member, fcntl.LOCK_SH)
         begin(folder, job)
         (locks_of(folder) / "counter").write_text("1")  # it has taken task 0
+        folder.write("receipts/locks/taken/0", b"")
         assert write_share(job, folder, ThreadEngine(1)) == (None, job.plan.rows - job.plan.rows_in(0))
         with pytest.raises(SynthgenError, match="unfinished"):
             synthgen.verify(folder)
         # It dies while the next member is at work.
         dataset, rows = write_share(job, folder, ThreadEngine(1), lambda *_: other_member.close())
     assert (rows, dataset.manifest["index_digest"]) == (job.plan.rows_in(0), daily_dataset.manifest["index_digest"])
+
+
+def test_damage_that_a_killed_member_was_to_repair_is_repaired(job, copy):
+    folder, shard = Folder.at(copy), copy / job.plan.path(0)
+    shard.write_bytes(bytes(shard.stat().st_size))
+    with open_lock(locks_of(folder) / "run") as other_member:
+        fcntl.flock(other_member, fcntl.LOCK_SH)
+        folder.write("receipts/locks/counter", b"1")
+        folder.write("receipts/locks/taken/0", b"")
+        _, rows = write_share(job, folder, ThreadEngine(1), lambda *_: other_member.close())
+    assert rows == synthgen.verify(copy).plan.rows_in(0)
 
 
 def test_a_member_refuses_another_run_and_a_strangers_folder(job, tmp_path):

@@ -1,14 +1,21 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import synthgen
 from synthgen import Controls, SynthgenError
+from synthgen.dataset import finishing
 from synthgen.dataset.claim import claim
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import write_manifest
+from synthgen.dataset.receipts import Receipts
+from synthgen.dataset.shards import ShardWriter
+from synthgen.dataset.writer import write_dataset
+from synthgen.engines.threads import ThreadEngine
+from synthgen.security.keys import make_keys
 from synthgen.storage import Folder
 from tests.commands import snapshot
 
@@ -76,6 +83,66 @@ def test_damage_fails_verification_and_is_repaired(daily_model, daily_dataset, c
     assert synthgen.verify(copy).manifest["index_digest"] == daily_dataset.manifest["index_digest"]
     assert stamps(copy)[sound] == before
     assert repaired.manifest["energy"]["kwh"] > daily_dataset.manifest["energy"]["kwh"]
+
+
+def test_a_repair_by_a_version_that_words_the_graph_otherwise_spoils_nothing(daily_model, copy, monkeypatch):
+    monkeypatch.setattr(finishing, "dataset_graph", lambda *_: b"reworded")
+    sound = snapshot(copy, "index/*") | snapshot(copy, "graph.*")
+    (copy / SHARD).unlink()
+    write_again(daily_model, copy)
+    synthgen.verify(copy)
+
+    (copy / "graph.ttl").unlink()
+    with pytest.raises(SynthgenError, match="does not match its manifest"):
+        write_again(daily_model, copy)
+    assert snapshot(copy, "index/*").items() < sound.items()
+
+
+@pytest.mark.parametrize(("layout", "encrypted"), [("plain", False), ("compact", True)])
+def test_pages_of_shards_and_tables_are_repaired_without_receipts(daily_model, tmp_path, layout, encrypted):
+    make_keys(tmp_path)
+    key, out = tmp_path if encrypted else None, tmp_path / "run"
+    job = Job.of(daily_model.fitted, 80, 50, shard_rows=3200, indicators=["rsi"], layout=layout, key=key)
+    job = replace(job, plan=replace(job.plan, page_shards=2))
+    first = write_dataset(job, out, ThreadEngine(2)).dataset
+    expected = [first.table(name) for name in ("bars", "indicators")]
+    shutil.rmtree(out / "receipts")
+    (out / job.plan.path(0, "indicators")).unlink()
+    (out / "index/page-000002.json").unlink()
+
+    repaired, new_rows = write_dataset(job, out, ThreadEngine(2))
+
+    assert new_rows == job.plan.rows_in(0) + job.plan.rows_in(4)
+    assert synthgen.verify(out, engine=ThreadEngine(4)).plan.pages == 3
+    for name, table in zip(("bars", "indicators"), expected, strict=True):
+        pd.testing.assert_frame_equal(repaired.table(name).to_pandas(), table.to_pandas())
+
+
+def test_a_late_copy_of_an_encrypted_task_changes_nothing(daily_model, tmp_path):
+    make_keys(tmp_path)
+    job, out = Job.of(daily_model.fitted, 16, 50, key=tmp_path), Folder.at(tmp_path / "run")
+
+    class Late(Job):
+        def draws(self, scenarios):
+            write_dataset(job, out, ThreadEngine(1))  # the whole run, after this copy has found its shard missing
+            return job.draws(scenarios)
+
+    list(ShardWriter(Receipts(out, Late(job.model, job.plan, job.seed, job.controls, key=job.key)))(0))
+    synthgen.verify(out)
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_room_is_needed_for_the_shards_that_are_gone_and_no_others(daily_model, copy, monkeypatch, finished):
+    monkeypatch.setattr(Folder, "free_bytes", lambda _: 1000)
+    (copy / "graph.json").unlink()
+    shutil.rmtree(copy / "receipts/000000")
+    write_again(daily_model, copy)
+
+    (copy / SHARD).unlink()
+    if not finished:
+        (copy / "manifest.json").unlink()
+    with pytest.raises(SynthgenError, match="needs about"):
+        write_again(daily_model, copy)
 
 
 def test_a_shard_that_comes_out_differently_is_refused(daily_model, copy):

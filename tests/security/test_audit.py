@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 
+import synthgen
 from synthgen import SynthgenError
 from synthgen.security.audit import VARIABLE, audited, log_path
 from tests.security.user import records, run
@@ -30,6 +31,19 @@ def test_each_ending_is_recorded_once(error, outcome):
     assert (second["outcome"], second["seed"], second["rows"]) == ("ok", 1, 5)
     assert second["user"]
     assert not log_path().stat().st_mode & 0o077
+
+
+def test_python_is_recorded_as_the_commands_are(model_folder, tmp_path):
+    model, earlier = synthgen.load(model_folder), len(records())
+    model.generate(1, 5)
+    model.stream(1, 5)
+    with suppress(SynthgenError):
+        model.write(tmp_path, 0, 5)
+    model.write(tmp_path, 1, 5, workers=1)
+    synthgen.Dataset.open(tmp_path)
+    run("verify", f"{tmp_path}/")
+    outcomes = [f"{record['action']} {record['outcome']}" for record in records()[earlier - 1 :]]
+    assert outcomes == ["read ok", "draw ok", "stream ok", "generate refused", "generate ok", "read ok", "verify ok"]
 
 
 def test_text_cannot_forge_a_record_and_secrets_are_hidden():

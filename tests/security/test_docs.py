@@ -1,31 +1,25 @@
 """The page's commands and examples, run as written but for the port."""
 
-import re
 import shlex
 import subprocess
 from pathlib import Path
 
 from synthgen.dataset.reader import Dataset
 from tests.commands import command
+from tests.pages import blocks
 from tests.security.user import records, run
-
-PAGE = (Path(__file__).parents[2] / "docs/security.md").read_text()
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
 def test_the_page(daily_bars, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SYNTHGEN_TOKENS", str(tmp_path / "tokens"))
     daily_bars.to_csv("bars.csv", index=False)
-    *commands, serve = "".join(blocks("sh")).replace("8815", "0").splitlines()
+    *commands, serve = "".join(blocks("security.md", "sh")).replace("8815", "0").splitlines()
     for line in commands:
         words, _, file = line.partition(" > ")
         Path(file or "printed").write_text(run(*shlex.split(words)[1:]))
 
-    (stock_reader, client), names = blocks("python"), {}
+    (stock_reader, client), names = blocks("security.md", "python"), {}
     exec(stock_reader, names)
     assert names["shard"] == Dataset.open("sold", "keys").read(range(16))
 

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 
@@ -36,11 +37,23 @@ def test_a_changed_bit_or_a_missing_file_is_named(folder, keys):
         path.write_bytes(sound)
 
 
-@pytest.mark.parametrize("name", [shard(3), "bars/deep/x.parquet", shard(0, "esg"), "index/page-000001.json"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(shard(3), "bars/deep/x.parquet", shard(0, "esg"), "index/page-000001.json"),
+        *("extra.parquet", "new/x.parquet", "esg", ".partial-x.parquet", "controls.json"),
+    ],
+)
 def test_an_extra_file_is_named(folder, keys, name):
     (folder / name).parent.mkdir(exist_ok=True)
     shutil.copy(folder / shard(0), folder / name)
     refused(folder, keys, name)
+
+
+def test_the_uncovered_folders_may_hold_anything(plain, keys):
+    for name in ("reports", "logs", "receipts", "model", "work"):
+        shutil.copytree(plain / "bars", plain / name / "deep")
+    assert json.loads(run("verify", plain, "--public-key", keys / "public.pem", "--json"))["signature"]
 
 
 def test_swapped_files_are_named(folder, keys):
