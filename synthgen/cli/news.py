@@ -8,7 +8,6 @@ import typer
 from synthgen.cli import reading
 from synthgen.cli.display import progress_bars
 from synthgen.errors import SynthgenError
-from synthgen.storage import Folder
 
 
 def news(
@@ -33,6 +32,7 @@ def news(
     from synthgen.news.annotation import annotate
     from synthgen.news.language import check_language
     from synthgen.news.scorers import DEFAULT, open_scorer
+    from synthgen.storage import Folder
 
     if out.resolve() in {path.resolve() for path in (file, companies, train) if path} or out.is_dir():
         raise SynthgenError(f"{out} is an input or a folder. Name another file.")

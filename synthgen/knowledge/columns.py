@@ -1,10 +1,9 @@
 """A table about companies, in any format that bars may have, with its columns found by their names."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -13,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from synthgen.errors import SynthgenError
+from synthgen.knowledge.headers import Vocabulary, find_roles, lacking, split_name
 from synthgen.market.files.headers import Header
 from synthgen.market.files.numbers import decimal_mark, is_text, to_numbers
 from synthgen.market.files.places import File
@@ -24,7 +24,6 @@ from synthgen.market.options import ReadOptions
 from synthgen.market.zones import to_wall
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-Vocabulary: TypeAlias = Mapping[str, str]  # for each role, the names that it goes by, the surest first
 MOST_BYTES, MOST_ROWS = 1 << 30, 2_000_000
 _BLANKS = ("", "-", "--", "n/a", "#n/a", "nan", "null", "none")
 _SUMMARY = r"(?i:(grand |sub)?totals?|average|mean|median|gesamt|summe):?|Sum"
@@ -37,6 +36,7 @@ class Columns:
     sheet: Sheet
     cells: dict[str, pa.ChunkedArray]  # by role
     options: ReadOptions
+    units: dict[str, float]  # by role, where the header gives a size, as in Revenue ($m)
 
     @classmethod
     def read(cls, source: Source, words: Vocabulary, options: ReadOptions | None) -> "Columns":
@@ -46,7 +46,8 @@ class Columns:
         sheet = max(sheets, key=lambda sheet: len(roles_of(sheet.header.names)))
         roles = roles_of(sheet.header.names)
         cells = {role: sheet.columns[column] for role, column in roles.items()}
-        whole = cls(sheet, cells, options)
+        sizes = {role: split_name(sheet.header.names[column])[1] for role, column in roles.items()}
+        whole = cls(sheet, cells, options, {role: size for role, size in sizes.items() if size})
         whole.require("symbol")
         if len(cells["symbol"]) > MOST_ROWS:
             raise SynthgenError(f"{sheet.origin} has over {MOST_ROWS:,} rows. Keep the companies and years you need.")
@@ -55,16 +56,12 @@ class Columns:
         kept &= ~symbols.str.fullmatch(_SUMMARY)
         if not kept.any():
             raise SynthgenError(f"{sheet.origin} has no row with a symbol. Give a table with a row for each company.")
-        return cls(sheet, {role: column.filter(kept.to_numpy()) for role, column in cells.items()}, options)
+        return replace(whole, cells={role: column.filter(kept.to_numpy()) for role, column in cells.items()})
 
     def require(self, *roles: str) -> None:
         """At least one of these."""
         if not self.cells.keys() & roles:
-            names = ", ".join(filter(None, self.sheet.header.names[:8])) or "none that is named"
-            raise SynthgenError(
-                f"{self.sheet.origin} has no column for {' or '.join(roles)} (it has {names:.120}). "
-                f"Name one {roles[0]}."
-            )
+            raise lacking(self.sheet, *roles)
 
     def text(self, role: str) -> pd.Series:
         cells = self._column(role).cast(pa.string()).to_pandas().astype("str").str.strip()
@@ -74,7 +71,8 @@ class Columns:
         written = (column for role in roles if is_text(column := self._column(role)))
         samples = [cell for column in written for cell in column.unique()[:500].drop_null().to_pylist()]
         with self._blamed():
-            mark = self.options.decimal or decimal_mark(samples, [], self.sheet.delimiter)
+            usual = [] if self.sheet.delimiter == ";" else ["0.5"]  # so 1,500 is whole, unless the cells show otherwise
+            mark = self.options.decimal or decimal_mark(samples, usual, self.sheet.delimiter)
             columns = {role: to_numbers(self._column(role), mark, role).to_numpy().astype(float) for role in roles}
         return pd.DataFrame(columns).replace([np.inf, -np.inf], np.nan)
 
@@ -121,17 +119,11 @@ def _find_header(words: Vocabulary, rows: list[list[str]], width: int) -> tuple[
 
 
 def _roles(names: Sequence[str], words: Vocabulary) -> dict[str, int]:
-    """The column of each role. Case, punctuation and units in brackets do not count, and no column has two roles."""
-    keys = [(plain(name), plain(re.sub(r"(?<=.)[(\[].*", "", name))) if "%" not in name else () for name in names]
+    """With the symbol's column, named as for bars."""
     known = " ".join(words.values()).split()
     symbols = [
         (plain(name) in known, meaning.rank, column)
         for column, name in enumerate(names)
         if (meaning := meaning_of(name)) and meaning.role == "symbol"
     ]
-    roles = {"symbol": min(symbols)[2]} if symbols else {}
-    for role, spellings in words.items():
-        fitting = (column for word in spellings.split() for column, key in enumerate(keys) if word in key)
-        if (column := next((column for column in fitting if column not in roles.values()), None)) is not None:
-            roles[role] = column
-    return roles
+    return find_roles(names, words, **({"symbol": min(symbols)[2]} if symbols else {}))

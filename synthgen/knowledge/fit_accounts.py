@@ -102,6 +102,9 @@ def fit_accounts(
     shares = last.issuance.where(credible, multiple + last.growth - then.fillna(latest))
     seasons = season.groupby([reports.symbol, month % 12]).mean().unstack().reindex(names, columns=range(12)).fillna(0)
     lacking = [group for group, needed in _NEEDS.items() if reports[needed].isna().all().any()]
+    for column in ("total_assets", "total_equity"):
+        if reports[column].isna().all():
+            notes.say(f"The fundamentals have no {column}, so a usual ratio is assumed for every company")
     return Accounts(
         symbol=companies.to_numpy(),
         month=ends.month.fillna(month.mode().max()).to_numpy(),

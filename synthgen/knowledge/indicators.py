@@ -1,5 +1,6 @@
 """Technical indicators by TA-Lib, as if each had been computed over its whole scenario at once."""
 
+import inspect
 import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -68,15 +69,20 @@ class Indicator(NamedTuple):
         """From (series, bars) inputs, its (outputs, series, bars from `start` on)."""
         import talib
 
-        function: Callable = getattr(talib, self.kind.function)
+        function: Callable = inspect.unwrap(getattr(talib, self.kind.function))  # the wrapper looks for DataFrames
         first, period = max(start - self.memory, 0), [self.period] if self.period else []
         # TA-Lib takes tiny numbers for zero. Scaling by a power of two changes no digit.
-        scale = np.ldexp(1.0, np.frexp(series["close"][:, start])[1] - 10)[:, None]
-        inputs = [series[name][:, first:] / (1 if name == "volume" else scale) for name in self.kind.inputs]
-        results = np.empty((len(self.kind.outputs), *inputs[0].shape))
-        for number, one in enumerate(zip(*inputs, strict=True)):
-            results[:, number] = function(*one, *period)
-        return results[..., start - first :] * (scale if self.kind.in_prices else 1)
+        exponents = np.frexp(series["close"][:, start])[1]
+        scales = np.where(exponents < 6, np.ldexp(1.0, exponents - 10), 1).tolist()
+        inputs = [series[name][:, first:] for name in self.kind.inputs]
+        results = np.empty((len(self.kind.outputs), len(scales), series["close"].shape[1] - start))
+        for number, (scale, *one) in enumerate(zip(scales, *inputs, strict=True)):
+            if scale != 1:
+                one = [x if name == "volume" else x / scale for name, x in zip(self.kind.inputs, one, strict=True)]
+            results[:, number] = np.asarray(function(*one, *period))[..., start - first :]
+            if scale != 1 and self.kind.in_prices:
+                results[:, number] *= scale
+        return results
 
 
 class Indicators:

@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from synthgen.knowledge.parameters import FACTS
 from synthgen.knowledge.terms import PREFIXES, iri
+from synthgen.market.futures import names_a_future
 
 if TYPE_CHECKING:
     from synthgen.market.calendar import Calendar
     from synthgen.models.fitted import FittedModel
 
-_FUTURE = re.compile(r".+(=F|\d!|\.[cnv]\.\d|c\d| Comdty)")  # as Yahoo, TradingView, Databento, LSEG, Bloomberg say
 _DATA = {"Stock": "Stocks", "CommodityFuture": "Commodities"}
 _TABLES = {"fundamentals": "FundamentalData", "esg": "EsgData", "sentiment": "SentimentData"}
 
@@ -27,7 +26,7 @@ def kinds_of(symbols: Sequence[str], calendar: "Calendar", channels: Iterable[st
     other = (
         "CommodityFuture" if "open_interest" in channels else "Stock" if calendar.exchange or companies else "Symbol"
     )
-    return ["CommodityFuture" if _FUTURE.fullmatch(symbol) else other for symbol in symbols]
+    return ["CommodityFuture" if names_a_future(symbol) else other for symbol in symbols]
 
 
 def symbols_graph(symbols: Sequence[str], kinds: Sequence[str]) -> bytes:

@@ -9,68 +9,19 @@ import pandas as pd
 from synthgen.errors import SynthgenError
 from synthgen.knowledge.columns import Columns, Source
 from synthgen.knowledge.spellings import respell
+from synthgen.knowledge.vocabulary import COMPANY, FIGURES, GRADES, RATING, REPORT
 from synthgen.market.history import History
 from synthgen.market.notes import Notes, some
 from synthgen.market.options import ReadOptions
 
-_COMPANY = {
-    "name": """longname fullname companyname company securityname security name shortname issuer issuername conm
-        comnam unternehmen firma nom nombre nome empresa société 名称""",
-    "sector": "gicssector sector sectorname gsector icbsupersector economicsector sektor secteur setor settore",
-    "industry": """gicssubindustry subindustry gsubind gicsindustry industry industryname gind subsector industrygroup
-        peergroup branche industrie industria 行业""",
-    "aliases": "aliases alias othernames alsoknownas brands",
-    "exchange": "exchange primaryexchange listingexchange exchangeshortname exchangename mic börse",
-}
-_AMOUNTS = {
-    "revenue": "totalrevenue totalrevenues revenue revenues netrevenue netsales sales revt revtq sale saleq umsatz",
-    "cost_of_revenue": "costofrevenue costofrevenues costofgoodssold costofsales cogs cogsq cor",
-    "gross_profit": "grossprofit grossincome gp",
-    "operating_income": """operatingincome operatingincomeloss operatingprofit opinc oiadp oiadpq ebit
-        earningsbeforeinterestandtax""",
-    "net_income": "netincome netincomeloss netprofit netearnings netinc profitaftertax ni niq earnings profit",
-    "operating_cash_flow": """operatingcashflow netcashflowoperating cashflowfromoperations cashfromoperations
-        netcashfromoperatingactivities netcashprovidedbyoperatingactivities totalcashfromoperatingactivities ncfo cfo
-        oancf""",
-    "total_assets": "totalassets assetstotal assets at atq bilanzsumme",
-    "total_liabilities": "totalliabilities totalliabilitiesnetminorityinterest totalliab liabilities lt ltq",
-    "total_equity": """totalequity totalstockholdersequity totalstockholderequity totalshareholdersequity
-        totalshareholderequity stockholdersequity shareholdersequity bookequity equity seq seqq ceq ceqq""",
-    "shares_outstanding": """sharesoutstanding estimatedsharesoutstanding commonstocksharesoutstanding
-        commonsharesoutstanding weightedaverageshsout sharesbasic sharesdiluted numberofshares shares csho cshoq""",
-    "earnings_per_share": "earningspershare eps basiceps epsbasic dilutedeps epsdiluted epspx epspxq",
-}
-_PERIOD = {"year": "fiscalyear foryear fyear year", "quarter": "fiscalquarter quarter fqtr"}
-_REPORT = _AMOUNTS | _PERIOD | {
-    "period_end": """periodend periodending periodended periodenddate fiscalperiodend fiscaldateending fiscalyearend
-        quarterend yearend reportperiod enddate datadate asofdate calendardate date reportdate period timestamp""",
-    "timestamp": """timestamp published publishdate publicationdate publication filingdate fillingdate filed
-        announcementdate datekey rdq reportdate""",
-}  # fmt: skip
-
-
-def _score(*stems: str) -> str:
-    return " ".join(stem + end for end in ("score", "riskscore", "pillarscore", "risk", "rating", "") for stem in stems)
-
-
-_SCORES = {
-    "environment_score": _score("environment", "environmental", "env", "e"),
-    "social_score": _score("social", "soc", "s"),
-    "governance_score": _score("governance", "gov", "g"),
-    "total_score": _score("totalesg", "esg", "esgtotal", "esgcombined", "total") + " overallscore score",
-    "controversy": "highestcontroversy controversy controversyscore controversylevel controversies",
-}
-_RATING = _SCORES | _COMPANY | {
-    "timestamp": "timestamp ratingdate scoredate asofdate date lastprocessingdate lastupdated datum",
-    "year": "ratingyear year fiscalyear",
-    "month": "ratingmonth month",
-}  # fmt: skip
+_ONE_LENGTH = "Keep either the quarterly or the yearly ones."
 
 
 def read_companies(source: Source, options: ReadOptions | None = None) -> pd.DataFrame:
     """One row a company: `symbol, name, sector, industry, aliases, exchange`, missing where the table is silent."""
-    table = Columns.read(source, _COMPANY, options)
-    table.require(*_COMPANY)
+    table = Columns.read(source, COMPANY, options)
+    if len(table.sheet.columns) > 1:  # a bare list of symbols is fine
+        table.require(*COMPANY)
     return _descriptions(table).groupby("symbol", sort=False, as_index=False).last()
 
 
@@ -79,12 +30,12 @@ def read_fundamentals(source: Source, options: ReadOptions | None = None) -> pd.
 
     What the table lacks is worked out from the rest where the accounts allow, and is otherwise missing.
     """
-    table = Columns.read(source, _REPORT, options)
+    table = Columns.read(source, REPORT, options)
     table.require("total_assets", "revenue")
-    table.require("period_end", "year")
+    table.require("period_end", "year", "quarter", "span")
     ends = _period_ends(table)
     dates = pd.DataFrame({"symbol": table.text("symbol"), "period_end": ends, "timestamp": table.days("timestamp")})
-    reports = dates.join(_completed(table.numbers(list(_AMOUNTS)))).dropna(subset="period_end")
+    reports = dates.join(_completed(_in_one_unit(table))).dropna(subset="period_end")
     reports = reports[(reports.total_assets > 0) | (reports.revenue > 0)]
     if reports.empty:
         raise SynthgenError(f"{table.sheet.origin} has no dated report with assets or revenue. Give one that has.")
@@ -93,19 +44,18 @@ def read_fundamentals(source: Source, options: ReadOptions | None = None) -> pd.
     if (mixed := sales.max() > 2.5 * sales.min().where(sales.min() > 0)).mean() > 0.05:
         symbol, end = mixed.idxmax()
         raise SynthgenError(
-            f"{table.sheet.origin} has reports of different lengths for {symbol} ending on {end:%Y-%m-%d}. "
-            "Keep either the quarterly or the yearly ones."
+            f"{table.sheet.origin} has reports of different lengths for {symbol} up to {end:%Y-%m-%d}. {_ONE_LENGTH}"
         )
     return reports.sort_values([*keys, "timestamp"]).drop_duplicates(keys).reset_index(drop=True)  # as first published
 
 
 def read_esg(source: Source, options: ReadOptions | None = None) -> pd.DataFrame:
     """One row a rating, by symbol and time: `symbol, timestamp`, the scores, and what it says of the company."""
-    table = Columns.read(source, _RATING, options)
-    scores = [name for name in _SCORES if name != "controversy"]
+    table = Columns.read(source, RATING, options)
+    scores = [name for name in GRADES if name != "controversy"]
     table.require(*reversed(scores))
     days = table.days("timestamp").fillna(_months(_whole(table, "year"), _whole(table, "month").fillna(12)))
-    ratings = _descriptions(table).assign(timestamp=days).join(table.numbers(list(_SCORES)))
+    ratings = _descriptions(table).assign(timestamp=days).join(table.numbers(list(GRADES)))
     ratings = ratings[ratings[scores].notna().any(axis=1)]
     if ratings.empty:
         raise SynthgenError(f"{table.sheet.origin} has no score that is a number. Turn letter grades into numbers.")
@@ -155,7 +105,7 @@ class Tables(NamedTuple):
 
 def _descriptions(table: Columns) -> pd.DataFrame:
     """A sector or industry keeps its first spelling, whatever the case of later ones."""
-    texts = {role: table.text(role) for role in ("symbol", *_COMPANY)}
+    texts = {role: table.text(role) for role in ("symbol", *COMPANY)}
     groups = {role: texts[role].groupby(texts[role].str.casefold()) for role in ("sector", "industry")}
     return pd.DataFrame(texts | {role: group.transform("first").astype("str") for role, group in groups.items()})
 
@@ -167,9 +117,14 @@ def _whole(table: Columns, role: str) -> pd.Series:
 
 def _period_ends(table: Columns) -> pd.Series:
     """From dates, from labels such as 2024Q1, Q1 2024 and FY2024, or from columns of years and quarters."""
-    labels = table.text("period_end").str.upper()
+    ends, quarter, span = (table.text(role).str.upper() for role in ("period_end", "quarter", "span"))
+    kinds = span.fillna(quarter).fillna(ends)
+    whole = kinds.str.fullmatch(r"FY\W*\d*|ANNUAL|YEAR(LY)?")
+    if mixed := set(table.text("symbol")[whole]) & set(table.text("symbol")[kinds.str.contains("Q")]):
+        raise SynthgenError(f"{table.sheet.origin} has reports of different lengths for {min(mixed)}. {_ONE_LENGTH}")
+    labels = ends if ends.notna().any() else kinds.where(kinds.str.contains(r"Q\d|\d{4}"))
     if not labels.dropna().str.fullmatch(r"(Q[1-4]\W*)?(FY\W*)?(\d{4})?(\W*Q[1-4])?").all():
-        return table.days("period_end")
+        return table.days(next(role for role in ("period_end", "span", "quarter") if table.text(role).notna().any()))
     years, quarters = (labels.str.extract(part, expand=False).astype(float) for part in (r"(\d{4})", r"Q(\d)"))
     quarters = quarters.fillna(_whole(table, "quarter")).fillna(4)
     return _months(years.fillna(_whole(table, "year")), 3 * quarters)
@@ -181,6 +136,19 @@ def _months(years: pd.Series, months: pd.Series) -> pd.Series:
     return pd.Series(count.fillna(0).to_numpy(int).astype("M8[M]").astype("M8[us]")).where(
         count.notna()
     ) + pd.offsets.MonthEnd(0)
+
+
+def _in_one_unit(table: Columns) -> pd.DataFrame:
+    """Amounts and shares in the first size that a header gives to money, so that their ratios are right."""
+    amounts = table.numbers(list(FIGURES))
+    *money, shares, _ = FIGURES
+    unit = next((table.units[role] for role in money if role in table.units), None)
+    for role in table.units.keys() & {*money, shares}:
+        amounts[role] *= table.units[role] / unit if unit else 1
+    excess = (amounts[shares] * amounts.earnings_per_share / amounts.net_income).abs().median()
+    if 0 < excess < np.inf and abs((thousands := np.log10(excess) / 3) - round(thousands)) < 0.1:
+        amounts[shares] /= 1000.0 ** round(thousands)
+    return amounts
 
 
 def _completed(amounts: pd.DataFrame) -> pd.DataFrame:

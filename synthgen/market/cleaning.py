@@ -1,6 +1,5 @@
 """From bars as read to a History: aligned, repaired and adjusted, with a record of each change."""
 
-import re
 from fractions import Fraction
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from synthgen.errors import SynthgenError
 from synthgen.market import feeds, repair, splits
 from synthgen.market.files.bars import Bars
+from synthgen.market.futures import names_a_future
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES, ReadOptions
@@ -21,7 +21,6 @@ from synthgen.market.zones import to_wall
 CRASH = 1.4  # a jump of this factor that is not a split is worth a note
 ROLLS = "Futures with no adjusted close; any gaps at their rolls are kept and learned as moves"
 HALVED = "Symbols that halve within a bar, kept as real; a split inside a week or month needs an adjusted close"
-_FUTURE = re.compile(r"(=F|\d!|[A-Z]c\d\d?| Comdty)$")  # CL=F, CL1!, CLc1 and CL1 Comdty
 
 
 def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
@@ -111,13 +110,13 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
     if calendar.period:
         halved = [bool((close[s] < 0.55 * panel.fields["open"][s]).any()) for s in shares]
         notes.count_each(HALVED, halved, [panel.symbols[symbol] for symbol in shares])
-    monthly = bool(calendar.period and calendar.period.unit == "month")
+    unit = calendar.period.unit if calendar.period else None
     found = in_threads(lambda symbol: splits.find_jumps(panel.series(symbol), openings), shares)
     for symbol, jumps in zip(shares, found, strict=True):
         series = panel.series(symbol)
         for bar, before in jumps:
             with np.errstate(all="ignore"):
-                ratio = splits.split_ratio(series, opening_bars, bar, before, peers.market_move(bar, before), monthly)
+                ratio = splits.split_ratio(series, opening_bars, bar, before, peers.market_move(bar, before), unit)
             day = to_wall(timeline.times[[bar]], calendar.zone).view("datetime64[us]").astype("datetime64[D]")[0]
             move = close[symbol, bar] / close[symbol, before]
             if ratio:
@@ -130,7 +129,7 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
 
 def _is_future(panel: Panel, symbol: int) -> bool:
     has_interest = "open_interest" in panel.fields and (panel.fields["open_interest"][symbol] > 0).any()
-    return bool(has_interest or _FUTURE.search(panel.symbols[symbol]))
+    return bool(has_interest or names_a_future(panel.symbols[symbol]))
 
 
 def _mend_channel(panel: Panel, name: str, notes: Notes) -> bool:

@@ -81,17 +81,18 @@ def _jumps(open_: np.ndarray, close: np.ndarray, openings: np.ndarray) -> list[t
 
 
 def split_ratio(
-    series: Series, openings: np.ndarray, bar: int, before: int, market: float, monthly: bool
+    series: Series, openings: np.ndarray, bar: int, before: int, market: float, unit: str | None
 ) -> float | None:
     """The split that explains a jump, or None if it is a real move.
 
-    `openings` are the bars that begin sessions, and `market` is the other symbols' move as a ratio.
+    `openings` are the bars that begin sessions, and `market` is the other symbols' move as a ratio. `unit` is
+    "week" or "month" for bars longer than a day.
     A split is close to a round ratio, stays, and leaves the market calm. A crash comes with a wide range, a surge of
     volume and rough days after it. The less of that the data can show, the stricter the test.
     """
     open_, high, low, close, volume = (series[name] for name in (*PRICES, "volume"))
     has_open = open_[bar] > 0 and open_[bar] != close[before]
-    if monthly and not has_open:  # a month from close to close holds real moves of any size
+    if unit == "month" and not has_open:  # a month from close to close holds real moves of any size
         return None
     jump = close[before] / (open_[bar] if has_open else close[bar])
     ratio, error = min(_nearest_ratio(jump), _nearest_ratio(jump * market), key=lambda fit: fit[1])
@@ -100,6 +101,7 @@ def split_ratio(
     past, later = openings[max(at - 3 * CONTEXT, 0) : at], np.union1d(openings[at : at + CONTEXT], [bar])
     past, later = past[~np.isnan(close[past])][-CONTEXT:], later[~np.isnan(close[later])][:6]
     usual_move, later_move = (_median(np.abs(np.diff(np.log(close[bars])))) for bars in (past, later))
+    last_move = abs(np.log(close[before] / close[max(before - 1, 0)]))
     stays = abs(np.log(close[before] / ratio / _median(close[later]))) < 0.1 + size / 4
     if not (stays and usual_move < size / 8) or len(past) > 5 * len(np.unique(close[past])):
         return None
@@ -108,6 +110,8 @@ def split_ratio(
     surge = volume[bar] / max(ratio, 1) / usual_volume if usual_volume >= THIN_VOLUME else np.nan
     if size > 1.3:  # beyond nearly every crash
         is_split = error < 0.12 and not (surge > 5 and widening > 4)
+    elif unit and (last_move > size / 3.5 or later_move > size / 7):
+        is_split = False  # a long bar blurs a crash's range and volume, but not the wild bars around it
     elif size < 0.35:
         is_split = error < 0.015 and surge < 1.6 and widening < 2 and has_open
     elif has_open and np.isfinite(surge * widening):

@@ -1,4 +1,4 @@
-"""How news follows a market and comes before it: the model of the sentiment table. It needs numpy alone.
+"""How news follows a market and comes before it: the model of the sentiment table.
 
 With x the symbol's standardised moves and their sizes, from LAGS bars before to LAGS bars after:
 
@@ -10,6 +10,7 @@ Attention and mood hold for a spell, and are then drawn again.
 
 from typing import TYPE_CHECKING, NamedTuple
 
+import numba
 import numpy as np
 
 if TYPE_CHECKING:
@@ -34,9 +35,12 @@ class Norms(NamedTuple):
 
     def channels(self, returns: np.ndarray, phase: np.ndarray) -> np.ndarray:
         """(3, bars, symbols), each with a mean of 0."""
-        move = (returns / self.scale / self.phase_scale[phase, None]).clip(-WILDEST, WILDEST)
-        size = np.abs(move)
-        return (np.stack([move, size, np.maximum(size - JUMPS_FROM, 0)]) - self.centre[:, None]).astype(np.float32)
+        move = (returns * (1 / self.scale) * (1 / self.phase_scale)[phase, None]).astype(np.float32)
+        x = np.empty((3, *move.shape), np.float32)
+        np.abs(move.clip(-WILDEST, WILDEST, x[MOVE]), x[SIZE])
+        np.maximum(x[SIZE] - JUMPS_FROM, 0, out=x[JUMP])
+        x -= self.centre[:, None].astype(np.float32)
+        return x
 
 
 class Coverage(NamedTuple):
@@ -68,8 +72,9 @@ class Coverage(NamedTuple):
             if (values := getattr(self, name)).shape != shape or not (np.abs(values) < 1e6).all():
                 raise ValueError(f"{name} is malformed")
         positive = (self.scale, self.phase_scale, self.rate, self.season, self.burst, self.attention, self.mood)
+        fractions = max(np.abs(self.quantiles).max(), self.attention[0], self.mood[0])
         in_order = self.places.dtype.kind == "i" and (np.diff(self.places, prepend=-1, append=market) > 0).all()
-        if not (count and in_order and all((x > 0).all() for x in positive) and np.abs(self.quantiles).max() <= 1):
+        if not (count and in_order and all((x > 0).all() for x in positive) and fractions <= 1):
             raise ValueError("its numbers are out of range")
 
 
@@ -86,19 +91,36 @@ def phases(calendar: "Calendar", stamps: np.ndarray) -> np.ndarray:
     return np.where(opening, 0, 1 + (slot * (PHASES - 1) // calendar.slots).clip(0, PHASES - 2))
 
 
+@numba.njit(cache=True, nogil=True)
 def with_climate(channels: np.ndarray) -> np.ndarray:
     """Adds CLIMATE, the mean size over the last SLOW bars. The first SLOW bars only serve as its past."""
-    sums = channels[SIZE].cumsum(0, dtype=np.float64)
-    return np.concatenate([channels[:, SLOW:], [(sums[SLOW:] - sums[:-SLOW]) / SLOW]], dtype=np.float32)
+    _, bars, symbols = channels.shape
+    x, sums = np.empty((4, bars - SLOW, symbols), np.float32), np.zeros(symbols)
+    for bar in range(SLOW):
+        for i in range(symbols):
+            sums[i] += channels[SIZE, bar, i]
+    for bar in range(bars - SLOW):
+        for channel in range(CLIMATE):
+            for i in range(symbols):
+                x[channel, bar, i] = channels[channel, SLOW + bar, i]
+        for i in range(symbols):
+            sums[i] += np.float64(channels[SIZE, SLOW + bar, i]) - channels[SIZE, bar, i]
+            x[CLIMATE, bar, i] = sums[i] * (1 / SLOW)
+    return x
 
 
+@numba.njit(cache=True, nogil=True)
 def filtered(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
     """taps . x at every bar that has LAGS bars on each side."""
-    bars = x.shape[1] - 2 * LAGS
-    total = np.zeros((bars, x.shape[2]), np.float32)
-    for channel, lag in np.argwhere(taps):
-        total += np.float32(taps[channel, lag]) * x[channel, lag : lag + bars]
-    return total
+    bars, symbols = x.shape[1] - 2 * LAGS, x.shape[2]
+    total = np.zeros(bars * symbols, np.float32)
+    for channel in range(taps.shape[0]):
+        for lag in range(taps.shape[1]):
+            tap, shifted = np.float32(taps[channel, lag]), x[channel].ravel()[lag * symbols :]
+            if tap != 0:
+                for cell in range(len(total)):
+                    total[cell] += tap * shifted[cell]
+    return total.reshape(bars, symbols)
 
 
 def excitement(signal: np.ndarray, gain: np.ndarray) -> np.ndarray:

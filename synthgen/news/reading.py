@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from synthgen.errors import SynthgenError
 from synthgen.knowledge.columns import Source, load_tables
+from synthgen.knowledge.headers import find_roles, lacking
 from synthgen.market.files.sheets import PARQUET, Sheet
 from synthgen.market.files.stamps import to_stamps
 from synthgen.market.files.vocabulary import plain
@@ -61,12 +62,11 @@ def read_news(source: Source, options: ReadOptions | None = None) -> Headlines:
 
 def read_columns(source: Source, needed: Sequence[str], options: ReadOptions) -> tuple[str, dict[str, pa.ChunkedArray]]:
     """The table's name for messages, and its columns by role."""
-    sheet = max(_sheets(source, options), key=lambda sheet: len(_roles(sheet.header.names)))
-    roles = _roles(sheet.header.names)
+    sheet = max(_sheets(source, options), key=lambda sheet: len(find_roles(sheet.header.names, _WORDS)))
+    roles = find_roles(sheet.header.names, _WORDS)
     for role in needed:
         if role not in roles:
-            names = ", ".join(filter(None, sheet.header.names[:8])) or "none that is named"
-            raise SynthgenError(f"{sheet.origin} has no {role} column (it has {names:.120}). Name one {role}.")
+            raise lacking(sheet, role)
     if len(sheet.columns[0]) > MOST_ROWS:
         raise SynthgenError(f"{sheet.origin} has over {MOST_ROWS:,} rows. Split it, or keep the years you need.")
     return sheet.origin, {role: sheet.columns[column] for role, column in roles.items()}
@@ -77,16 +77,6 @@ def _sheets(source: Source, options: ReadOptions) -> list[Sheet]:
         lists = [name for name in source if plain(str(name)) in ("symbols", "tickers")]
         source = source.assign(**{name: source[name].map(lambda tags: " ".join(_symbols(tags))) for name in lists})
     return load_tables(source, options, header_words=word_set(" ".join(_WORDS.values())))
-
-
-def _roles(names: Sequence[str]) -> dict[str, int]:
-    keys = [plain(name[:100].partition("(")[0]) for name in names]
-    roles: dict[str, int] = {}
-    for role, words in _WORDS.items():
-        fitting = (keys.index(word) for word in words.split() if word in keys)
-        if (column := next((column for column in fitting if column not in roles.values()), None)) is not None:
-            roles[role] = column
-    return roles
 
 
 def _times(origin: str, cells: dict[str, pa.ChunkedArray], options: ReadOptions) -> pa.ChunkedArray:

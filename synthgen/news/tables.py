@@ -23,13 +23,13 @@ from synthgen.news.coverage import (
     tone_of,
     with_climate,
 )
+from synthgen.news.stories import attention_pool, draw_stories, first_spells
 from synthgen.sampling.tables import Table, Tile
 
 if TYPE_CHECKING:
     from synthgen.models.fitted import FittedModel
 
 ATTACHMENT = "news-sentiment.safetensors"
-MOST_STORIES = 1e8  # expected of one bar, which keeps a count inside int32
 _STREAM = zlib.crc32(b"sentiment")
 
 
@@ -56,8 +56,12 @@ class SentimentTable:
         keys = [self.model.schema.field(name) for name in ("scenario", "symbol", "timestamp")]
         return pa.schema([*keys, pa.field("count", pa.int32(), False), pa.field("tone", pa.float64(), False)])
 
+    @cached_property
+    def pool(self) -> np.ndarray:
+        return attention_pool(self.coverage)
+
     def start(self, block: range, seed: int) -> Callable[[Tile], pa.RecordBatch]:
-        runs = [_Run(self.coverage, np.random.SeedSequence(seed, spawn_key=(k, _STREAM))) for k in block]
+        runs = [_Run(self.coverage, self.pool, np.random.SeedSequence(seed, spawn_key=(k, _STREAM))) for k in block]
         names, waiting = pa.array(self.model.symbols, pa.string()), np.empty(0, "M8[us]")
 
         def draw(tile: Tile) -> pa.RecordBatch:
@@ -73,7 +77,7 @@ class SentimentTable:
                 np.repeat(np.array(block, np.int32), [len(part[0]) for part in parts]),
                 pa.DictionaryArray.from_arrays(place.astype(np.int32), names),
                 pa.array(stamps.view(np.int64)[bar]).view(self.schema.field("timestamp").type),
-                count.astype(np.int32),
+                count,
                 tone.round(3),
             ]
             return pa.record_batch(columns, schema=self.schema)
@@ -82,48 +86,26 @@ class SentimentTable:
 
 
 class _Run:
-    """One scenario. Each random stream is used in time order, so its rows do not depend on how bars are tiled."""
+    """One scenario."""
 
-    def __init__(self, coverage: Coverage, seed: np.random.SeedSequence) -> None:
+    def __init__(self, coverage: Coverage, pool: np.ndarray, seed: np.random.SeedSequence) -> None:
         self.coverage, self.norms = coverage, Norms(coverage.scale, coverage.phase_scale, coverage.centre)
-        self.counts, self.tones, ends, values, mood_ends, moods = map(np.random.default_rng, seed.spawn(6))
-        symbols, spread, swing = len(coverage.places), coverage.attention[1], coverage.mood[1] ** 0.5
-        self.attention = _Spells(symbols, coverage.attention[0], ends, lambda n: values.gamma(1 / spread, spread, n))
-        self.mood = _Spells(symbols, coverage.mood[0], mood_ends, lambda n: moods.normal(0, swing, n))
-        self.recent = np.zeros((3, SLOW + LAGS, symbols), np.float32)
+        self.pool, self.rng = pool, np.random.default_rng(seed)
+        self.spells = first_spells(coverage, pool, self.rng)
+        self.recent = np.zeros((3, SLOW + LAGS, len(coverage.places)), np.float32)
         self.last_close: np.ndarray | None = None
 
     def advance(self, open_: np.ndarray, close: np.ndarray, phase: np.ndarray, ready: int) -> tuple[np.ndarray, ...]:
         """The place, bar, count and tone of the news in the first `ready` bars of `phase`, which ends with the tile."""
-        model, close = self.coverage, close[self.coverage.places].T
-        first = open_[model.places, 0] if self.last_close is None else self.last_close
-        fresh = self.norms.channels(changes(np.vstack([first, close[:-1]]), close), phase[-len(close) :])
+        model = self.coverage
+        prices = np.empty((close.shape[1] + 1, len(model.places)))
+        prices[0] = open_[model.places, 0] if self.last_close is None else self.last_close
+        prices[1:] = close[model.places].T
+        fresh = self.norms.channels(changes(prices[:-1], prices[1:]), phase[-close.shape[1] :])
         channels = np.concatenate([self.recent, fresh, np.zeros_like(self.recent[:, :LAGS])], 1)
-        self.last_close, self.recent = close[-1].copy(), channels[:, ready:-LAGS].copy()
-        x = with_climate(channels[:, : SLOW + ready + 2 * LAGS])
-
-        rate = model.rate * model.season[phase[:ready], None] * self.attention.draw(ready)
-        rate = (rate * excitement(filtered(x, model.count_taps), model.gain)).clip(0, MOST_STORIES)
-        count = self.counts.negative_binomial(1 / model.burst, 1 / (1 + model.burst * rate))
-        latent = filtered(x, model.tone_taps) + model.level + self.mood.draw(ready)
-        latent[count > 0] += self.tones.normal(0, abs(model.noise[0]), np.count_nonzero(count))
-        symbol, bar = np.nonzero(count.T)
-        count = count[bar, symbol]
-        return model.places[symbol], bar, count, tone_of(latent[bar, symbol], count, model.quantiles)
-
-
-class _Spells:
-    """For each symbol, a value that holds until it is drawn again."""
-
-    def __init__(self, symbols: int, hazard: float, ends: np.random.Generator, values: Callable[[int], np.ndarray]):
-        self.hazard, self.ends, self.values, self.current = hazard, ends, values, values(symbols)
-
-    def draw(self, bars: int) -> np.ndarray:
-        symbols = len(self.current)
-        renewed = np.flatnonzero(self.ends.random(bars * symbols, np.float32) < self.hazard)
-        values = np.concatenate([self.current, self.values(len(renewed))])
-        latest = np.zeros((bars + 1, symbols), np.intp)
-        latest.flat[np.r_[:symbols, renewed + symbols]] = np.arange(len(values))
-        held = values[np.maximum.accumulate(latest)]
-        self.current = held[-1].copy()
-        return held[1:]
+        self.last_close, self.recent = prices[-1].copy(), channels[:, ready:-LAGS].copy()
+        x = with_climate(np.ascontiguousarray(channels[:, : SLOW + ready + 2 * LAGS]))
+        stir, lean = excitement(filtered(x, model.count_taps), model.gain), filtered(x, model.tone_taps)
+        season = model.season[phase[:ready]]
+        symbol, bar, count, latent = draw_stories(model, self.pool, self.rng, self.spells, season, stir, lean)
+        return model.places[symbol], bar, count, tone_of(latent, count, model.quantiles)

@@ -1,9 +1,9 @@
 import csv
 import io
 import re
+import shlex
 import socket
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import synthgen
 from synthgen.api.informing import inform
 from synthgen.api.querying import query
+from synthgen.cli import app
 from synthgen.dataset.job import Job
 from synthgen.errors import SynthgenError
 from synthgen.influence import InfluenceGraph
@@ -29,8 +30,9 @@ from synthgen.knowledge.sources import read_fundamentals
 from synthgen.knowledge.terms import SG, ontology_file
 from tests.commands import refusal, succeed
 from tests.knowledge.companies import PRICE_LINK
+from tests.pages import blocks
 
-QUERIES = re.findall(r"```sparql\n(.*?)```", (Path(__file__).parents[2] / "docs/knowledge.md").read_text(), re.DOTALL)
+QUERIES = blocks("knowledge.md", "sparql")
 COUNT = "SELECT (COUNT(?s) AS ?n) WHERE { ?s a sg:SyntheticSymbol }"
 
 
@@ -123,7 +125,7 @@ def test_a_query_chooses_the_symbols_and_peers_are_the_prior(history, tables):
 @pytest.mark.parametrize("sparql", QUERIES)
 def test_each_documented_query_has_an_answer(decades, chain, sparql):
     rows = ask(chain, sparql.replace("AAPL", "S03")).values() if "AAPL" in sparql else query(decades.folder, sparql)
-    assert len(rows) and not pd.DataFrame(rows).isna().any(axis=None)
+    assert len(rows) and not pd.DataFrame(rows).isna().any(axis=None) and not pd.DataFrame(rows).duplicated().any()
 
 
 def test_provenance_and_energy_are_the_manifests(decades, informed, tmp_path):
@@ -176,17 +178,25 @@ def test_any_name_stays_text(name):
     assert ticker == label and ticker.removeprefix("'") == name and ticker[0] not in "=+-@\t\r" and number == "-1"
 
 
-def test_the_commands_fit_generate_and_query_under_encryption(bars, tables, tmp_path):
-    bars.query("timestamp > '2020'").to_parquet(tmp_path / "bars.parquet")
-    for name, table in tables.items():
-        table.to_csv(tmp_path / f"{name}.csv", index=False)
-    options = [f"--{name}={name}.csv" for name in tables]
-    succeed("keygen", "--out", "keys", cwd=tmp_path)
-    printed = succeed("fit", "bars.parquet", "--out", "model", "--model", "hawkes", *options, cwd=tmp_path)
-    assert "(S11)" in printed
-    dataset = synthgen.load(tmp_path / "model").write(
-        tmp_path / "run", 1, 300, workers=1, encrypt=tmp_path / "keys/data.key"
-    )
+def test_the_documented_commands(bars, tables, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "prices").mkdir()
+    bars.query("timestamp > '2020'").to_parquet("prices/bars.parquet")
+    for name, table in zip(["companies", "reports", "esg"], tables.values(), strict=True):
+        table.to_csv(f"{name}.csv", index=False)
+    quicker = [["--model=hawkes"], ["--scenarios=1", "--bars=300", "--workers=1"], []]
+    for line, options in zip(blocks("knowledge.md", "sh")[0].splitlines(), quicker, strict=True):
+        app([*shlex.split(line)[1:], *options], standalone_mode=False)
+    printed = capsys.readouterr().out
+    assert "(S11)" in printed and sorted(printed.split()[-12:]) == sorted(set(bars.symbol))
+    assert list(pd.read_parquet("run/indicators"))[3:] == ["rsi_14", "sma_50"]
+    assert pd.read_parquet("run/fundamentals").symbol.nunique() == 12
+    assert len(synthgen.load("run", table="esg")) == len(pd.read_parquet("run/esg")) > 12
+
+
+def test_a_query_opens_encrypted_data_with_its_key(informed, tmp_path):
+    app(["keygen", "--out", str(tmp_path / "keys")], standalone_mode=False)
+    dataset = informed.write(tmp_path / "run", 1, 300, workers=1, encrypt=tmp_path / "keys/data.key")
     assert dataset.tables == ("fundamentals", "esg")
     assert succeed("query", "run", "-", "--key", "keys/data.key", cwd=tmp_path, input=COUNT).split() == ["n", "12"]
     assert "--key" in refusal("query", "run", COUNT, cwd=tmp_path)

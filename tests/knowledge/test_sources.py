@@ -30,6 +30,8 @@ def saved(tmp_path):
         "symbol,period,revenue,assets,equity\nNA,2020Q4,1500.5,4000,-250\nDAY,Q1 2021,20,30,10\n",
         "Symbol\tFiscal Year\tQuarter\tSales\tAssets\tLiabilities\nNA\tFY2020\tQ4\t1500.5\t4000\t4250\n"
         "DAY\t2021\t1\t20\t30\t20\n",
+        "symbol,quarter,revenue_usd_m,Assets (bn),Equity ($000)\nNA,2020Q4,1500.5,4,-250000\nDAY,2021Q1,20,.03,10000\n",
+        "symbol,fiscal_period,revenue,assets,equity\nNA,2020-12-31,1500.5,4000,-250\nDAY,2021-03-31,20,30,10\n",
     ],
 )
 def test_reports_read_alike_however_they_were_saved(saved, text):
@@ -39,6 +41,17 @@ def test_reports_read_alike_however_they_were_saved(saved, text):
         ["NA", 1500.5, 4250],
     ]
     pd.testing.assert_frame_equal(read_fundamentals(saved(text)), clean)
+
+
+def test_thousands_are_not_decimals_and_shares_take_the_amounts_unit(saved):
+    (report,) = read_fundamentals(
+        saved('symbol,year,sales,profit,shares,eps\nA,2020,"1,500",160,80000000,2')
+    ).itertuples()
+    assert (report.revenue, report.shares_outstanding) == (1500, 80)
+
+
+def test_a_bare_list_names_companies(saved):
+    assert read_companies(saved("symbol\nNA\n007\n")).symbol.tolist() == ["NA", "007"]
 
 
 def test_a_ticker_may_look_like_a_header_and_a_total_is_no_company(saved):
@@ -60,6 +73,8 @@ def test_companies_prefer_a_ticker_to_a_name_and_the_finer_industry(saved):
         (read_fundamentals, "symbol,date,colour\nA,2020-12-31,red\n", "no column for total_assets or revenue"),
         (read_fundamentals, REPORTS.replace("2021-03-31", "2021-02-31"), "'2021-02-31' is not a date"),
         (read_fundamentals, REPORTS + "NA,2020-12-31,400,4000,-250\n", "either the quarterly or the yearly"),
+        (read_fundamentals, "symbol,year,period,sales\nA,2020,Q3,5\nA,2020,FY,20\n", "either the quarterly"),
+        (read_fundamentals, "symbol,date,fp,sales\nA,2020-09-30,Q3,5\nA,2020-12-31,FY,20\n", "either the quarterly"),
         (read_esg, "symbol,esg\nA,AAA\n", "letter grades"),
         (read_companies, "symbol,sector\n", "no row with a symbol"),
     ],

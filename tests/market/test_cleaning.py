@@ -20,6 +20,7 @@ from synthgen.market.peers import Peers
 from synthgen.market.sample import sample_path
 from synthgen.market.timeline import build_timeline
 from tests.markets import simulated_bars
+from tests.pages import blocks
 
 PRICES = ["open", "high", "low", "close"]
 
@@ -209,6 +210,15 @@ def test_slow_bars_that_halve_are_kept_and_noted():
     assert noted(closes, "Large jumps") and noted(whole, "Symbols that halve")
 
 
+@pytest.mark.parametrize("surge_before", [1, 1.3])
+def test_a_weekly_fall_amid_wild_weeks_is_no_split(surge_before):
+    bars = simulated_bars(1, times=pd.date_range("2001", periods=90, freq="W-FRI"))
+    bars.loc[:49, PRICES] *= 2
+    bars.loc[:48, PRICES] /= surge_before
+    bars.loc[:49, "volume"] //= 2
+    assert bool(noted(read_history(bars), "Splits found")) == (surge_before == 1)
+
+
 def test_intraday_files_align_across_zones_once_those_are_known():
     bars = simulated_bars(2, interval="30min")
     local, zoned = bars[:600], bars[600:].assign(timestamp=lambda rows: rows.timestamp.dt.tz_localize("Europe/Paris"))
@@ -248,6 +258,13 @@ def test_inspect_reports_the_input_as_read(tmp_path):
     }
     assert facts.items() >= expected.items()
     assert "Bars with high below low, swapped: 1" in run_inspect(path, "--day-first")
+
+
+def test_inspect_prints_the_documented_facts(tmp_path):
+    _, *lines = blocks("input.md", "console")[0].splitlines()
+    simulated_bars(2, 400, "5min").to_parquet(tmp_path / "bars.parquet")
+    printed = run_inspect(tmp_path / "bars.parquet").splitlines()
+    assert [line[:17] for line in printed[:6]] == [line[:17] for line in lines[:6]] and printed[5] == lines[5]
 
 
 def test_inspect_does_not_call_refused_input_sound(tmp_path):

@@ -1,9 +1,8 @@
-import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
+import nltk
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -11,12 +10,13 @@ from typer.testing import CliRunner
 from synthgen.cli import app
 from synthgen.errors import SynthgenError
 from synthgen.market import read_history
+from synthgen.news import language
 from synthgen.news.annotation import annotate
 from synthgen.news.learning import sentiment_table
 from tests.news.planted import BAD, GOOD, companies_of, planted_news
+from tests.pages import blocks
 
 pytestmark = pytest.mark.xdist_group("news")
-PAGE = (Path(__file__).parents[2] / "docs/news.md").read_text("utf-8")
 TITLES = [
     "UPDATE 1-Acme buys Globex",
     ' "Narrower loss" at Acme; costs, debt | fall ',
@@ -69,7 +69,7 @@ def test_its_table_brings_another_scorer_to_the_fit(tmp_path, daily_bars):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("timestamp,price\n2021-01-04,3", (), "no title column"),
+        ("timestamp,price\n2021-01-04,3", (), "no column for title"),
         ("timestamp,title\n2021-01-04,a\n2021-13-45,b", (), "'2021-13-45' is not a time"),
         ("timestamp,title\n2021-01-04,a", ("--out", "news.csv"), "is an input"),
         ("timestamp,title\n2021-01-04,a", ("--train", "news.csv"), "needs a folder"),
@@ -83,6 +83,15 @@ def test_refusals(tmp_path, monkeypatch, content, options, message):
     assert (tmp_path / "news.csv").read_text() == content and not (tmp_path / "out.parquet").exists()
 
 
+def test_missing_language_data_gets_the_documented_commands(monkeypatch):
+    monkeypatch.setattr(language, "find_spec", lambda _: None)
+    monkeypatch.setattr(nltk.data, "path", [])
+    monkeypatch.setattr(nltk.corpus, "wordnet", nltk.corpus.LazyCorpusLoader("wordnet", nltk.corpus.CorpusReader))
+    _, *commands = blocks("news.md", "console")[0].splitlines()
+    with pytest.raises(SynthgenError, match=" && ".join(commands)):
+        language.check_language()
+
+
 def test_the_docs_run(tmp_path, monkeypatch, capsys, daily_bars):
     monkeypatch.chdir(tmp_path)
     daily_bars.to_csv("prices.csv", index=False)
@@ -90,9 +99,9 @@ def test_the_docs_run(tmp_path, monkeypatch, capsys, daily_bars):
     planted_news(daily_bars, ahead=1).to_csv("headlines.csv", index=False)
     labels = [(text, label) for label, texts in ((1, GOOD), (-1, BAD)) for text in texts]
     pd.DataFrame(labels * 4, columns=["text", "label"]).to_csv("labels.csv", index=False)
-    for line in re.findall(r"^synthgen (.*)", PAGE, re.MULTILINE):
-        app(shlex.split(line), standalone_mode=False)
-    exec(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[0], names := {})
+    for line in "".join(blocks("news.md", "sh")).splitlines():
+        app(shlex.split(line)[1:], standalone_mode=False)
+    exec("".join(blocks("news.md", "python")), names := {})
     assert "events-svm" in capsys.readouterr().out and names["expected"].shape == (200, 4)
     assert pd.read_parquet("news.parquet").sentiment.corr(pd.read_parquet("scored.parquet").sentiment) > 0.5
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 import safetensors.numpy
 from scipy.signal import lfilter
+from scipy.stats import nbinom
 
 from synthgen.dataset.job import Job
 from synthgen.errors import SynthgenError
@@ -15,6 +16,7 @@ from synthgen.market import read_history
 from synthgen.news.estimation import fit_coverage
 from synthgen.news.forecasters.evidence import Evidence
 from synthgen.news.learning import learn_news, sentiment_table
+from synthgen.news.stories import stories_at
 from synthgen.news.tables import ATTACHMENT, tables_of
 from synthgen.news.timing import Flow
 from synthgen.sampling.tables import Tile
@@ -71,6 +73,13 @@ def test_links_match_the_real_ones(request, market, ahead, delay):
     assert apart[1].max() < 0.08 or market == "intraday"  # these rest on volatility clusters, which its quick fit lacks
     assert drawn.count.mean() == pytest.approx(real.count.mean(), rel=0.1)
     assert drawn.tone[drawn.count > 0].std() == pytest.approx(real.tone[real.count > 0].std(), rel=0.1)
+
+
+@pytest.mark.parametrize(("rate", "burst"), [(0.05, 0.001), (0.6, 2.0), (15.0, 0.01), (15.0, 100.0)])
+def test_counts_are_the_negative_binomials_quantiles(rate, burst):
+    uniforms = np.linspace(0.0013, 0.9987, 500)
+    expected = nbinom.ppf(uniforms, 1 / burst, 1 / (1 + burst * rate))
+    assert [stories_at(uniform, rate, burst) for uniform in uniforms] == expected.tolist()
 
 
 def test_chance_is_not_turned_into_a_trading_signal(daily_model, daily_bars):

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from synthgen.errors import SynthgenError
 
-_SIZES = {
+SIZES = {
     **dict.fromkeys(["k", "tsd", "mil", "тыс", "千"], 1e3),
     **dict.fromkeys(["m", "mm", "mn", "mi", "mio", "mln", "млн"], 1e6),
     **dict.fromkeys(["b", "bn", "bi", "md", "mrd", "mld", "млрд"], 1e9),
@@ -79,7 +79,7 @@ def to_numbers(column: pa.ChunkedArray, mark: str, name: str) -> pa.ChunkedArray
     size = pc.binary_join_element_wise(pc.replace_substring(ungrouped, ",", "."), power, "").cast(pa.float64())
     suffix = pc.utf8_lower(pc.replace_substring_regex(after, r"[^\pL]", ""))
     scale = (
-        pa.array(_SIZES.values()).take(pc.index_in(suffix, pc.utf8_normalize(pa.array(_SIZES), "NFKC"))).fill_null(1.0)
+        pa.array(SIZES.values()).take(pc.index_in(suffix, pc.utf8_normalize(pa.array(SIZES), "NFKC"))).fill_null(1.0)
     )
     negative = pc.or_(pc.match_substring_regex(before, "[-−–(]"), pc.equal(after, "-"))
     size = pc.if_else(pc.equal(scale, 1.0), size, pc.round(pc.multiply(size, scale), 6))
