@@ -18,12 +18,16 @@ from tests.commands import snapshot, wait_for
 from tests.pipeline.inputs import dirty_market
 
 
+def documented(program):
+    return shlex.split(re.search(f"^{program} .*", (ROOT / "docs/spark.md").read_text(), re.MULTILINE)[0])
+
+
 def test_the_documented_command_gives_the_local_graph_and_bars(tmp_path):
     (tmp_path / "prices").mkdir()
     (tmp_path / "jobs").symlink_to(ROOT / "jobs")
     for symbol, rows in dirty_market().groupby("symbol"):
         rows.drop(columns="symbol").to_csv(tmp_path / f"prices/{symbol}.csv", index=False)
-    command = shlex.split(re.search(r"^spark-submit .*local.*", (ROOT / "docs/spark.md").read_text(), re.MULTILINE)[0])
+    command = documented("spark-submit")
     result = outcome(launch(*command, "--model", "hawkes", "--json", cwd=tmp_path, env=spark_environment()))
     assert result.returncode == 0, result.stdout + result.stderr
 
@@ -69,11 +73,12 @@ def test_a_standalone_cluster_keeps_its_secret_and_survives_a_killed_executor(tm
 
 
 @pytest.mark.xdist_group("slurm")
-def test_spark_runs_inside_an_allocation(slurm, model_folder, daily_dataset, tmp_path, monkeypatch):
-    for name, value in spark_environment().items():
-        monkeypatch.setenv(name, value)
-    plan = "--out", "out", "--scenarios", 40, "--bars", 300, "--seed", 1, "--shard-rows", 20_000
-    job = slurm.submit("-N2", f"--chdir={tmp_path}", ROOT / "slurm/spark.sbatch", "generate", model_folder, *plan)
+def test_spark_runs_inside_an_allocation(slurm, daily_model, model_folder, tmp_path):
+    (tmp_path / "model").symlink_to(model_folder)
+    (tmp_path / "slurm").symlink_to(ROOT / "slurm")
+    quick = {name: spark_environment()[name] for name in ("JAVA_TOOL_OPTIONS", "SPARK_LOCAL_IP")}
+    job = slurm.submit(*documented("sbatch")[1:], cwd=tmp_path, env=quick)
     assert job.wait() == {"COMPLETED"}, job.log
-    assert snapshot(tmp_path / "out/bars") == snapshot(daily_dataset.folder.local / "bars")
+    daily_model.write(tmp_path / "local", 100, 250, 0, workers=1)
+    assert snapshot(tmp_path / "data/bars") == snapshot(tmp_path / "local/bars") != {}
     assert not list(tmp_path.glob(".spark-*"))
