@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -17,9 +16,9 @@ from synthgen.cli import app
 from synthgen.errors import SynthgenError
 from tests.clusters.programs import require
 from tests.commands import command, refusal, succeed
+from tests.pages import blocks
 
-PAGE = (Path(__file__).parents[2] / "docs" / "backtest.md").read_text("utf-8")
-TREND, EXAMPLE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+TREND, EXAMPLE = blocks("backtest.md", "python")
 
 
 def backtest(*arguments, **options):
@@ -47,9 +46,9 @@ def test_the_contract(folder, daily_bars):
 
 
 def test_the_docs_run(folder, capsys):
-    lines = re.findall(r"^synthgen (.*)", PAGE, re.MULTILINE)
+    lines = "".join(blocks("backtest.md", "sh")).splitlines()
     for line in lines:
-        app([*shlex.split(line, comments=True), "--workers", "1"], standalone_mode=False)
+        app([*shlex.split(line, comments=True)[1:], "--workers", "1"], standalone_mode=False)
     exec(EXAMPLE, {})
     printed = capsys.readouterr().out
     assert len(lines) == 4
