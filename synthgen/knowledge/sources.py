@@ -123,6 +123,7 @@ def _period_ends(table: Columns) -> pd.Series:
     if mixed := set(table.text("symbol")[whole]) & set(table.text("symbol")[kinds.str.contains("Q")]):
         raise SynthgenError(f"{table.sheet.origin} has reports of different lengths for {min(mixed)}. {_ONE_LENGTH}")
     labels = ends if ends.notna().any() else kinds.where(kinds.str.contains(r"Q\d|\d{4}"))
+    labels = labels.mask(labels.str.fullmatch("ANNUAL|YEAR(LY)?"))
     if not labels.dropna().str.fullmatch(r"(Q[1-4]\W*)?(FY\W*)?(\d{4})?(\W*Q[1-4])?").all():
         return table.days(next(role for role in ("period_end", "span", "quarter") if table.text(role).notna().any()))
     years, quarters = (labels.str.extract(part, expand=False).astype(float) for part in (r"(\d{4})", r"Q(\d)"))

@@ -50,6 +50,10 @@ def test_thousands_are_not_decimals_and_shares_take_the_amounts_unit(saved):
     assert (report.revenue, report.shares_outstanding) == (1500, 80)
 
 
+def test_a_period_may_only_say_annual(saved):
+    assert read_fundamentals(saved("symbol,year,period,sales\nA,2020,annual,5")).period_end.eq("2020-12-31").all()
+
+
 def test_a_bare_list_names_companies(saved):
     assert read_companies(saved("symbol\nNA\n007\n")).symbol.tolist() == ["NA", "007"]
 
