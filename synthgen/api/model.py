@@ -23,7 +23,7 @@ from synthgen.market.options import ReadOptions
 from synthgen.models.fitted import FittedModel
 from synthgen.sampling.controls import Controls
 from synthgen.security.audit import audited
-from synthgen.security.keys import Signer
+from synthgen.security.keys import DataKey, Signer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +55,7 @@ class Model:
         """What was repaired, assumed or left out of the history."""
         return self.fitted.notes
 
-    def save(self, folder: str | Path, encrypt: str | Path | None = None) -> None:
+    def save(self, folder: str | Path, encrypt: DataKey | str | Path | None = None) -> None:
         self.fitted.save(folder, encrypt)
 
     def started_from(

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import time
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,8 +63,7 @@ def read_duration(text: str) -> float:
 def report(job: "Job", engine: "Engine", prices: Terms, as_json: bool, out: "Folder", start_up: float) -> None:
     from synthgen.dataset.estimate import estimate
 
-    # The process's CPU time also holds Python's own start, before the command's clock began.
-    found = estimate(job, engine, max(start_up, time.process_time()))
+    found = estimate(job, engine, start_up)
     running = {
         "energy_cost": (prices.kwh, found.kwh),
         "node_cost": (prices.node_hour, found.nodes * found.seconds / 3600),

@@ -38,7 +38,7 @@ def generate(
     options: reading.Options,
 ) -> None:
     """Write new histories as sharded Parquet. Run again, it resumes."""
-    started = time.perf_counter()
+    started, loading = time.perf_counter(), time.process_time()  # the second is Python's own start
     from synthgen.dataset.job import Job
     from synthgen.dataset.team import write_share
     from synthgen.dataset.writer import write_dataset
@@ -62,7 +62,7 @@ def generate(
 
         job = job.resized(scenarios_for(size, job, folder))
     if dry_run:
-        estimating.report(job, engine, prices, as_json, out=folder, start_up=time.perf_counter() - started)
+        estimating.report(job, engine, prices, as_json, folder, start_up=loading + time.perf_counter() - started)
         return
     try:
         with progress_bars() as progress:

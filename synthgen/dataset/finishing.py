@@ -10,7 +10,7 @@ from typing import Any
 from synthgen.dataset.checksums import Checksum, checksum_of
 from synthgen.dataset.index import ROOT, Index, listing_bytes, page_path
 from synthgen.dataset.job import Job
-from synthgen.dataset.manifest import CONTROLS, GRAPH, KNOWLEDGE, SEALED, write_manifest
+from synthgen.dataset.manifest import CONTROLS, GRAPH, KNOWLEDGE, SEALED, DamagedError, write_manifest
 from synthgen.dataset.receipts import Receipts
 from synthgen.energy.ledger import account
 from synthgen.engines import Engine
@@ -69,7 +69,7 @@ def _graphs(job: Job, index: Index | None) -> dict[str, bytes]:
         files = {name + SEALED: job.key.seal(content, name + SEALED) for name, content in files.items()}
     if index:
         for name in files:
-            with suppress(SynthgenError):
+            with suppress(DamagedError):
                 files[name] = index.read(name)
     return files
 

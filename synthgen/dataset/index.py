@@ -23,7 +23,7 @@ def listing_bytes(checksums: dict[str, Checksum]) -> bytes:
 
 
 class Index:
-    """Looks checksums up, holding one page for each thread. Raises SynthgenError where the index itself is damaged."""
+    """Looks checksums up, holding one page for each thread. Raises DamagedError where the index itself is damaged."""
 
     def __init__(self, folder: Folder, plan: Plan, digest: str) -> None:
         self._folder, self._plan, self._digest = folder, plan, digest

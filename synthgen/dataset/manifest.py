@@ -17,6 +17,10 @@ SEALED = ".sealed"  # ends their names in an encrypted dataset
 SEALS = ("signed_by", "signature", "checksum")  # in order, each covering every field before it
 
 
+class DamagedError(SynthgenError):
+    """A file is missing or has changed."""
+
+
 def write_manifest(folder: Folder, fields: dict[str, Any], signer: Signer | None = None) -> None:
     fields = _without(fields, *SEALS)
     if signer:
@@ -70,8 +74,8 @@ def check_signature(folder: Folder, manifest: dict[str, Any], key: PublicKey) ->
         )
 
 
-def damaged(folder: Folder, fault: str) -> SynthgenError:
-    return SynthgenError(f"{folder} is damaged: {fault}. Run the same generate command again to repair it.")
+def damaged(folder: Folder, fault: str) -> DamagedError:
+    return DamagedError(f"{folder} is damaged: {fault}. Run the same generate command again to repair it.")
 
 
 def _checksum(manifest: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from synthgen.dataset.checksums import Checksum
 from synthgen.dataset.index import Index
 from synthgen.dataset.job import Job
+from synthgen.dataset.manifest import DamagedError
 from synthgen.errors import SynthgenError
 from synthgen.storage import Folder
 
@@ -28,7 +29,7 @@ class Receipts:
     def find(self, shard: int) -> Receipt | None:
         filed = self._filed(shard)
         if self.index:
-            with suppress(SynthgenError):
+            with suppress(DamagedError):
                 listed = {table: self.index.checksum(shard, table) for table in self.job.schemas}
                 # An encrypted file that was made again holds the listed rows in other bytes.
                 return filed if filed and same_rows(filed, listed) else listed

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from synthgen.dataset.encoding import Encoder
 from synthgen.dataset.job import Draw, Job
 from synthgen.dataset.plan import BARS
-from synthgen.dataset.receipts import Receipts, same_rows
+from synthgen.dataset.receipts import Receipt, Receipts, same_rows
 from synthgen.errors import SynthgenError
 from synthgen.storage import writing_to
 
@@ -57,10 +57,23 @@ class ShardWriter:
                     f"{folder / job.plan.path(shard)}, made again, does not match its checksum. Use the CPU type and "
                     "the library versions that first made it, or write to a new folder."
                 )
+            if self.receipts.index and not (earlier or job.key):
+                self._refuse_to_replace(shard, made)
             if kept and job.key and earlier and not self.receipts.lacking(shard):
                 raise _OvertakenError  # this copy's bytes differ, and the index may already list the other's
             if kept:
                 self.receipts.file(shard, (earlier or made) | {table: made[table] for table in kept})
+
+    def _refuse_to_replace(self, shard: int, made: Receipt) -> None:
+        """A finished dataset's file whose checksum is lost may well be sound, and this machine's version differ."""
+        folder = self.receipts.folder
+        for table, checksum in made.items():
+            name = self.receipts.job.plan.path(shard, table)
+            if folder.size(name) is not None and not checksum.fits(folder, name):
+                raise SynthgenError(
+                    f"{folder / name} has lost its checksum, and comes out otherwise here. Use the CPU type and the "
+                    "library versions that the manifest names. If these are they, delete the file and run again."
+                )
 
 
 def measure(job: Job, task: int) -> Iterator[tuple[int, int]]:

@@ -24,6 +24,11 @@ class Shock:
     bar: int
     move: float
 
+    def __post_init__(self) -> None:
+        if self.bar % 1:
+            raise SynthgenError(f"Cannot shock bar {self.bar}. Give a whole number.")
+        vars(self).update(bar=int(self.bar), move=float(self.move))
+
 
 @dataclass(frozen=True)
 class Controls:
@@ -32,6 +37,12 @@ class Controls:
     correlation: float = 1.0  # multiple
     drift: float | None = None  # yearly growth of the expected price; None keeps history's
     shocks: tuple[Shock, ...] = ()
+
+    def __post_init__(self) -> None:
+        """2, 2.0 and numpy's 2 must name the same run, in a manifest and in a keyed digest."""
+        numbers = {name: getattr(self, name) for name in ("volatility", "correlation", "drift")}
+        vars(self).update({name: float(number) for name, number in numbers.items() if number is not None})
+        vars(self).update(long_run=bool(self.long_run), shocks=tuple(self.shocks))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"shocks": [asdict(shock) for shock in self.shocks]}

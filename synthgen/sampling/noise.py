@@ -22,11 +22,10 @@ class Noise:
         """(bars, width, lanes)"""
         count, skipped = divmod(self._drawn, FLOATS_A_COUNT)
         self._drawn += bars * self.width
-        noise = np.zeros((self.lanes, skipped + bars * self.width), np.float32)
-        for lane, scenario in zip(noise, self.scenarios, strict=False):
+        floats = np.zeros((self.lanes, skipped + bars * self.width), np.float32)
+        for lane, scenario in zip(floats, self.scenarios, strict=False):
             self._unused["state"]["counter"] = count, 0, scenario, 0
             self._generator.bit_generator.state = self._unused
             self._generator.random(dtype=np.float32, out=lane)
-        noise = noise[:, skipped:].reshape(self.lanes, bars, self.width)
-        noise = noise.transpose(1, 2, 0)
+        noise = floats[:, skipped:].reshape(self.lanes, bars, self.width).transpose(1, 2, 0)
         return np.ascontiguousarray(noise) if self.lanes == BLOCK else noise  # only the kernel needs lanes together

@@ -2,12 +2,13 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import synthgen
-from synthgen import Controls, SynthgenError
-from synthgen.dataset import finishing
+from synthgen import Controls, Shock, SynthgenError
+from synthgen.dataset import encoding, finishing
 from synthgen.dataset.claim import claim
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import write_manifest
@@ -116,6 +117,26 @@ def test_pages_of_shards_and_tables_are_repaired_without_receipts(daily_model, t
     assert synthgen.verify(out, engine=ThreadEngine(4)).plan.pages == 3
     for name, table in zip(("bars", "indicators"), expected, strict=True):
         pd.testing.assert_frame_equal(repaired.table(name).to_pandas(), table.to_pandas())
+
+
+def test_a_file_that_nothing_shows_to_be_damaged_is_not_replaced(daily_model, copy, monkeypatch):
+    for name in ("receipts", "index"):
+        shutil.rmtree(copy / name)
+    before = snapshot(copy / "bars")
+    with monkeypatch.context() as other_version, pytest.raises(SynthgenError, match="lost its checksum"):
+        other_version.setattr(encoding, "writer_options", lambda _: {})
+        write_again(daily_model, copy)
+    assert snapshot(copy / "bars") == before
+    write_again(daily_model, copy)
+    synthgen.verify(copy)
+
+
+def test_the_same_stress_in_other_types_is_the_same_run(daily_model, tmp_path):
+    make_keys(tmp_path)
+    loose = Controls(volatility=2, drift=np.float32(0), shocks=[Shock("S01", np.int64(3), 1)])
+    strict = Controls(volatility=2.0, drift=0.0, shocks=(Shock("S01", 3, 1.0),))
+    first, second = (daily_model.write(tmp_path / "run", 1, 9, 0, x, encrypt=tmp_path) for x in (loose, strict))
+    assert first.manifest == second.manifest
 
 
 def test_a_late_copy_of_an_encrypted_task_changes_nothing(daily_model, tmp_path):
