@@ -26,6 +26,7 @@ from synthgen.market.zones import to_wall
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MOST_BYTES, MOST_ROWS = 1 << 30, 2_000_000
 _BLANKS = ("", "-", "--", "n/a", "#n/a", "nan", "null", "none")
+_YEAR, _MONTH = r"\d{4}", r"\d{4}(\W\d\d?|\d\d)|\d{4}\W*[A-Za-z]+|(\d\d?\W|[A-Za-z]+\W*)\d{4}"
 _SUMMARY = r"(?i:(grand |sub)?totals?|average|mean|median|gesamt|summe):?|Sum"
 
 
@@ -77,7 +78,10 @@ class Columns:
         return pd.DataFrame(columns).replace([np.inf, -np.inf], np.nan)
 
     def days(self, role: str) -> pd.Series:
-        """Dates as written, whatever their zone. A cell with digits that is no date is refused."""
+        """Dates as written, whatever their zone. A cell with digits that is no date is refused.
+
+        A year or a month stands for its last day, by when it is surely known.
+        """
         if role not in self.cells or self.text(role).isna().all():
             return pd.Series(pd.NaT, range(len(self.cells["symbol"])), "M8[us]")
         with self._blamed():
@@ -86,7 +90,8 @@ class Columns:
             days = days.where(times.is_valid().to_numpy() & days.dt.year.between(1800, 2200))
             if (wrong := days.isna() & self.text(role).str.contains(r"\d")).any():
                 raise SynthgenError(f"{self.text(role)[wrong].iloc[0]!r} is not a date. Write it as 2024-03-31.")
-        return days
+        year, month = ((days.dt.day == 1) & self.text(role).str.fullmatch(form) for form in (_YEAR, _MONTH))
+        return days.mask(year, days + pd.offsets.YearEnd(0)).mask(month, days + pd.offsets.MonthEnd(0))
 
     def _column(self, role: str) -> pa.ChunkedArray:
         return self.cells.get(role, pa.chunked_array([pa.nulls(len(self.cells["symbol"]), pa.float64())]))

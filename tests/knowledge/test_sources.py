@@ -54,6 +54,18 @@ def test_a_period_may_only_say_annual(saved):
     assert read_fundamentals(saved("symbol,year,period,sales\nA,2020,annual,5")).period_end.eq("2020-12-31").all()
 
 
+@pytest.mark.parametrize(
+    ("written", "day"),
+    [
+        *((month, "09-30") for month in ("2023-09", "Sep 2023", "202309", "09/2023")),
+        ("2023", "12-31"),
+        ("20230901", "09-01"),
+    ],
+)
+def test_a_rating_is_known_only_when_its_month_or_year_ends(saved, written, day):
+    assert read_esg(saved(f"symbol,date,esg\nA,{written},5")).timestamp.eq(f"2023-{day}").all()
+
+
 def test_a_bare_list_names_companies(saved):
     assert read_companies(saved("symbol\nNA\n007\n")).symbol.tolist() == ["NA", "007"]
 
