@@ -32,14 +32,17 @@ class SparkEngine:
     @cached_property
     def workers(self) -> int:
         context = open_context(self._asked)
-        if not str(context.master).startswith("local"):
-            with _explained():
+        with _explained():
+            if not str(context.master).startswith("local"):
                 context.parallelize([], 1).count()  # waits for the cluster to grant executors
-        return context.defaultParallelism
+            return context.defaultParallelism
 
     @contextmanager
     def __call__(self, function: Callable[[int], Iterator[Result]], tasks: int) -> Iterator[Iterator[Result]]:
-        with closing(_Run(open_context(self._asked), function, tasks)) as run:
+        context, pickled = open_context(self._asked), pickle.dumps(function)
+        with _explained():
+            run: _Run[Result] = _Run(context, pickled, tasks)
+        with closing(run):
             yield run.results()
 
 
@@ -59,12 +62,12 @@ def waves(tasks: int, workers: Callable[[], int]) -> Iterator[range]:
 class _Run(Generic[Result]):
     """Results travel in an accumulator, which Spark updates once for each partition, however often it was tried."""
 
-    def __init__(self, context: "SparkContext", function: Callable[[int], Iterator[Result]], tasks: int) -> None:
+    def __init__(self, context: "SparkContext", function: bytes, tasks: int) -> None:
         self._context, self._tag = context, f"synthgen-{uuid.uuid4()}"
-        self._waves, self._unheard = waves(tasks, lambda: context.defaultParallelism), tasks
+        self._waves, self._unheard = waves(tasks, _explained()(lambda: context.defaultParallelism)), tasks
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._postbox: Any = context.accumulator([], Postbox(self._inbox))  # type: ignore[arg-type]
-        self._function = context.broadcast(pickle.dumps(function))
+        self._function = context.broadcast(function)
         self._threads = ThreadPoolExecutor(WAVES_AT_ONCE)
         self._running: set[Future[None]] = set()
 
@@ -116,6 +119,6 @@ def _explained() -> Iterator[None]:
     except Exception as error:
         causes = re.findall(r"^(?:: )?[\w.]+(?:Error|Exception): (.*)", str(error), re.MULTILINE) or [str(error)]
         raise SynthgenError(
-            f"Spark gave up: {causes[-1].strip().rstrip('.')}. See that every executor has synthgen and enough "
-            "memory, then run the same command again to carry on."
+            f"Spark gave up: {causes[-1].strip().rstrip('.')}. See that the master runs and has the same secret, and "
+            "that every executor has synthgen and enough memory. Then run the same command again to carry on."
         ) from error

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from synthgen.engines import open_engine
+from synthgen.engines.spark_context import open_context
 from synthgen.errors import SynthgenError
 
 
@@ -56,4 +57,10 @@ def main(folder):
     except SynthgenError as error:
         seen["message"] = str(error)
     seen["early"] = numbers(Task(folder, "hang"), 10**9, most=4)
-    print(json.dumps(seen | {"workers": engine.workers}))
+    seen["workers"] = engine.workers
+    open_context(None)._jsc.sc().stop()  # as Spark does when no master admits it
+    try:
+        numbers(Task(folder), 1)
+    except SynthgenError as error:
+        seen["stopped"] = str(error)
+    print(json.dumps(seen))

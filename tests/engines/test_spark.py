@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import pytest
@@ -43,6 +44,10 @@ def test_a_killed_worker_is_survived(seen):
 
 def test_a_refusal_arrives_as_it_was_raised(seen):
     assert seen["message"] == "As asked."
+
+
+def test_a_failure_of_spark_itself_is_one_line(seen):
+    assert re.fullmatch(r"Spark gave up: .{1,120}\. See that the master runs.*", seen["stopped"])
 
 
 def test_results_come_early_and_a_billion_tasks_can_be_left(seen):
