@@ -52,6 +52,7 @@ def _start(workers: int | None) -> "SparkContext":
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # no frame passes through it
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise SynthgenError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")  # the JVM does too little to repay compiling
     try:
         gateway = SparkContext._gateway or launch_gateway(popen_kwargs={"stdout": sys.__stderr__})
         context = SparkContext(conf=_configure(SparkConf(_jvm=gateway.jvm), workers), gateway=gateway)

@@ -48,13 +48,12 @@ def run_tasks(
     except Exception as error:
         error.add_note(f"In an executor:\n{traceback.format_exc()}")
         postbox.add([pickle.dumps(Failure(error))])
+    gc.collect()
+    gc.freeze()  # Spark collects garbage after every partition, which over numba's objects takes a tenth of a second
     return list(rows)  # there are none, but Spark keeps a worker only if it has read them all
 
 
 @lru_cache(1)
 def _load(shipped: "Broadcast[bytes]") -> Callable[[int], Iterator[Any]]:
-    gc.unfreeze()
-    function = pickle.loads(shipped.value)
-    gc.collect()
-    gc.freeze()  # Spark collects garbage after every partition, which over numba's objects takes a tenth of a second
-    return function
+    gc.unfreeze()  # what the last function left can go
+    return pickle.loads(shipped.value)
