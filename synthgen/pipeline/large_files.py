@@ -66,6 +66,11 @@ def text_pieces(file: File, part: int, parts: int, piece_bytes: int, encoding: s
             stop, start = sys.maxsize, len(stream.read(len(head)))
         while start < stop and (chunk := stream.read(min(piece_bytes, stop - start) - 1) + stream.readline()):
             start += len(chunk)
+            if chunk.count(b'"') % 2:  # the rest of that cell would be read as rows
+                raise SynthgenError(
+                    f"{file.path.name} has a line break inside quotes, or a lone quote, so it cannot be read in "
+                    "pieces. Remove those, or save it as Parquet."
+                )
             yield sheet(ruler + chunk, notes, lambda rows, width: (sample.header, TOP_ROWS))
 
 

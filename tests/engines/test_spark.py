@@ -17,7 +17,7 @@ pytestmark = pytest.mark.xdist_group("spark-engine")
 def seen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark")
     code = "import pathlib, sys, tests.engines.spark_tasks as tasks; tasks.main(pathlib.Path(sys.argv[1]))"
-    environment = spark_environment(SPARK_LOCAL_DIRS=folder / "scratch")
+    environment = spark_environment(SPARK_LOCAL_DIRS=folder / "scratch", OMP_NUM_THREADS="3")
     result = outcome(launch(sys.executable, "-c", code, folder, cwd=ROOT, env=environment))
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout) | {"died": (folder / "died").exists()}

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from synthgen.errors import SynthgenError
-from synthgen.models.fitted import ARRAYS, DESCRIPTION, FittedModel
+from synthgen.models.fitted import FittedModel
+from synthgen.models.saving import ARRAYS, DESCRIPTION
 from synthgen.sampling import layout
 from synthgen.sampling.controls import Controls
 from tests.models.runs import assert_valid, mean_correlation, run

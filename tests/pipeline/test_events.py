@@ -113,6 +113,13 @@ def test_every_line_is_in_one_piece(tmp_path_factory, parts, piece_bytes, rows, 
     assert closes == list(range(rows))
 
 
+def test_a_cell_with_line_breaks_is_never_cut_into_rows(tmp_path):
+    note = '"' + "2020-01-01,5,old\n" * 500 + '"'
+    (tmp_path / "A.csv").write_text("date,close,note\n" + "2021-01-04,1,x\n" * 5000 + f"2021-01-05,2,{note}\n")
+    with pytest.raises(SynthgenError, match="line break inside quotes"):
+        list(text_pieces(File.at(str(tmp_path / "A.csv")), 0, 1, 4000, "utf-8", Notes()))
+
+
 def test_the_files_hold_the_local_events_and_no_task_holds_the_market(tmp_path, monkeypatch):
     by_time(dirty_market()).to_parquet(source := tmp_path / "bars.parquet", index=False)
     held, read = [], Shelf.read
