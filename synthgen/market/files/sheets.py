@@ -54,7 +54,7 @@ def load_sheets(
 
     with refusing_damage(path), file.open() as stream:
         if suffix in PARQUET:
-            return [typed_sheet(name, open_parquet(stream).read())]
+            return [typed_sheet(name, pq.read_table(stream, read_dictionary=_labels(pq.read_metadata(stream))))]
         if suffix in EXCEL:
             return _workbook_sheets(name, stream, find, header_words)
         if suffix != ARCHIVE:
@@ -79,10 +79,13 @@ def refusing_damage(path: Path | File) -> Iterator[None]:
 
 
 def open_parquet(stream: pa.NativeFile, **settings: Any) -> pq.ParquetFile:
-    """Symbols stay codes, rather than becoming a string for each row."""
     metadata = pq.read_metadata(stream)
-    labels = [name for name in metadata.schema.to_arrow_schema().names if role_of(name) == "symbol"]
-    return pq.ParquetFile(stream, metadata=metadata, read_dictionary=labels, **settings)
+    return pq.ParquetFile(stream, metadata=metadata, read_dictionary=_labels(metadata), **settings)
+
+
+def _labels(metadata: pq.FileMetaData) -> list[str]:
+    """Symbols stay codes, rather than becoming a string for each row."""
+    return [name for name in metadata.schema.to_arrow_schema().names if role_of(name) == "symbol"]
 
 
 def text_sheet(
