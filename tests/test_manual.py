@@ -74,6 +74,11 @@ def test_the_readme(tmp_path):
     assert len(run_python(blocks("README.md", "python"))["frame"]) == 32 * 252 * 4
 
 
+def test_the_readme_takes_its_cluster_commands_from_pages_that_are_run():
+    tested = "".join(blocks("spark.md", "sh") + blocks("clusters.md", "sh")).splitlines()
+    assert set(blocks("README.md", "sh")[-1].splitlines()) < set(tested)
+
+
 def test_commands_and_python(bars, tmp_path, monkeypatch):
     assert run_commands("cli.md") == 4
     assert synthgen.verify("crash").controls["volatility"] == 2
