@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ def commands(model: Path, scenarios: int, bars: int, out: Path) -> dict[str, tup
         "backtest": (cli, "backtest", out / "run", "--workers", 1),
         "compact": (*generate, out / "compact", "--layout", "compact"),
         "mpi": (BIN / "mpiexec", "-n", 1, *generate, out / "mpi", "--engine", "mpi"),
+        "spark": (*generate, out / "spark", "--engine", "spark"),
         "Model.write": (
             sys.executable,
             "-c",
@@ -70,10 +72,12 @@ def commands(model: Path, scenarios: int, bars: int, out: Path) -> dict[str, tup
     }
 
 
-def cpu_seconds(command: tuple[object, ...]) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def seconds(command: tuple[object, ...]) -> float:
+    """Of CPU, but by the clock for Spark, whose JVM and workers are not counted among the children."""
+    clock = time.perf_counter if "spark" in command else lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = clock()
     subprocess.run(list(map(str, (*ONE_CORE, *command))), check=True, stdout=subprocess.DEVNULL)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return clock() - before
 
 
 def model_for(shape: Shape, shared: Path, work: Path) -> Path:
@@ -114,7 +118,7 @@ def main() -> None:
         shutil.rmtree(out, ignore_errors=True)
         print(f"{name:14}{scenarios:>10,}{bars:>10,}", end="")
         for command in map(commands(path, scenarios, bars, out).get, chosen):
-            print(f"{scenarios * bars * len(model.symbols) / cpu_seconds(command) / 1e6:15.2f}", end="", flush=True)
+            print(f"{scenarios * bars * len(model.symbols) / seconds(command) / 1e6:15.2f}", end="", flush=True)
         print()
     shutil.rmtree(out, ignore_errors=True)
 

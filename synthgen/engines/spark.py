@@ -66,7 +66,7 @@ class _Run(Generic[Result]):
         self._context, self._tag = context, f"synthgen-{uuid.uuid4()}"
         self._waves, self._unheard = waves(tasks, _explained()(lambda: context.defaultParallelism)), tasks
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._postbox: Any = context.accumulator([], Postbox(self._inbox))  # type: ignore[arg-type]
+        self._postbox: Any = context.accumulator([], Postbox(self._inbox))
         self._function = context.broadcast(function)
         self._threads = ThreadPoolExecutor(WAVES_AT_ONCE)
         self._running: set[Future[None]] = set()
