@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from synthgen.api.inputs import Bars, as_history, describe
 from synthgen.api.model import Model
@@ -15,6 +15,7 @@ from synthgen.security.audit import audited
 
 if TYPE_CHECKING:
     from synthgen.knowledge.columns import Source
+    from synthgen.models.statistics import Statistic
 
 
 def fit(
@@ -56,16 +57,16 @@ def fit(
             graph = InfluenceGraph.read(graph, market.symbols)
         from synthgen.models.training import fit_model  # after the input is known to be good: torch is slow to load
 
-        further: dict[str, Any] = {}
+        further: Sequence[Statistic] = ()
         if strategies:
             from synthgen.backtest.feedback import strategy_statistics
 
-            further["further"] = strategy_statistics(strategies, market)
+            further = strategy_statistics(strategies, market)
         if graph is None and prior is not None:
             from synthgen.influence import GraphOptions, learn_graph
 
             graph = learn_graph(market, GraphOptions(prior=prior))
         fitted = fit_model(
-            market, model, graph=graph, seed=seed, effort=effort, progress=progress, device=device, **further
+            market, model, graph=graph, seed=seed, effort=effort, progress=progress, device=device, further=further
         )
     return Model(replace(fitted, attachments=attachments, energy=ledger.summary()))

@@ -44,12 +44,16 @@ def claim(folder: Folder, job: Job) -> Iterator[None]:
     """Be the only run in the folder. The system frees the lock when the process ends, however it ends."""
     with open_lock(locks_of(folder) / "run") as lock:
         if not take(lock):
-            raise SynthgenError(f"Another run is writing to {folder}. Wait for it to end, or name a new folder.")
+            raise in_use(folder)
         begin(folder, job)
         try:
             yield
         finally:
             folder.sweep()
+
+
+def in_use(folder: Folder) -> SynthgenError:
+    return SynthgenError(f"Another run is writing to {folder}. Wait for it to end, or name a new folder.")
 
 
 def begin(folder: Folder, job: Job) -> None:

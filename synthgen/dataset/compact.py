@@ -6,7 +6,8 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-PRICES = ("open", "high", "low", "close")
+from synthgen.market.options import PRICES
+
 LAYOUTS = ("plain", "compact")
 
 

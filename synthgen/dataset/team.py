@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from synthgen.dataset.claim import begin, locks_of, open_lock, refuse_other_work, take
+from synthgen.dataset.claim import begin, in_use, locks_of, open_lock, refuse_other_work, take
 from synthgen.dataset.finishing import finish
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import intact_manifest
@@ -110,7 +110,7 @@ def _share(run: BinaryIO, folder: Folder) -> None:
     try:
         fcntl.flock(run, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise SynthgenError(f"Another run is writing to {folder}. Wait for it to end, or name a new folder.") from None
+        raise in_use(folder) from None
 
 
 @contextmanager

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from synthgen.dataset.reader import Dataset
 from synthgen.errors import SynthgenError
 from synthgen.market.history import History
+from synthgen.market.options import PRICES
 
-PRICES = ("open", "high", "low", "close")
 MOST_ROWS_DECODED = 64_000_000  # a shard holds every symbol, so reading a few decodes them all
 
 

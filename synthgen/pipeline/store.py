@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.numpy
 
-from synthgen.dataset.claim import locks_of, open_lock, take
+from synthgen.dataset.claim import in_use, locks_of, open_lock, take
 from synthgen.errors import SynthgenError
 from synthgen.storage import Folder, writing_to
 
@@ -47,7 +47,7 @@ class Store:
             lock = open_lock(locks_of(folder) / "work")
         with lock:
             if not take(lock):
-                raise SynthgenError(f"Another run is writing to {folder}. Wait for it to end, or name a new folder.")
+                raise in_use(folder)
             folder.sweep()
             yield
 

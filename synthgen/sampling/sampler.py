@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
+from synthgen.market.options import PRICES
 from synthgen.sampling.batches import Assembler, strings
 from synthgen.sampling.controls import Controls
 from synthgen.sampling.course import Course, Dynamics, Stretch, draw_moves
@@ -21,7 +22,6 @@ from synthgen.sampling.parameters import BODY, CHANNEL, Clock, Stress
 from synthgen.sampling.pricing import Pricer, Quotes
 from synthgen.sampling.waves import Waves
 
-PRICES = "open", "high", "low", "close"
 WARM_UP = 2000  # bars run and thrown away to reach the long-run state
 MONTH_SLOTS = 20  # working days, counted from the nearer end of the month
 MOST_SLOTS = 1440  # finer times of day share a seasonal scale
