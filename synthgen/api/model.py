@@ -104,7 +104,7 @@ class Model:
     ) -> Dataset:
         """Write sharded Parquet on all cores. Called again, it resumes or repairs the dataset."""
         with audited("generate", folder):
-            runner, signer = open_engine(engine, workers), Signer.load(sign) if sign else None
+            runner, signer = open_engine(engine, workers), Signer.optional(sign)
             job = Job.of(
                 *(self.fitted, scenarios, bars, seed, controls, shard_rows),
                 device=device,

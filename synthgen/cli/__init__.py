@@ -1,10 +1,12 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
 import gc
+import re
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import typer
@@ -52,8 +54,16 @@ for name in COMMANDS:
         app.command()(with_groups(command, partial(_audit, name)))
 
 
+def _refuse_empty(arguments: list[str]) -> None:
+    """A variable that is not set must not come to mean the current folder, or no key."""
+    for before, argument in pairwise(arguments):
+        if re.fullmatch(r"(--[\w-]+=)?", argument):
+            raise SynthgenError(f"The value after {argument or before} is empty. Is a variable not set?")
+
+
 def main(app: typer.Typer = app, prog_name: str = "synthgen") -> None:
     try:
+        _refuse_empty([prog_name, *sys.argv[1:]])
         app(prog_name=prog_name)
     except (SynthgenError, OSError) as error:
         sys.exit(f"synthgen: {error}")

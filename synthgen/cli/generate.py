@@ -48,7 +48,7 @@ def generate(
 
     if (scenarios is None) == (size is None):
         raise SynthgenError("Say how much to make with either --scenarios N or --size BYTES.")
-    folder, signer = Folder.at(out), Signer.load(sign) if sign else None
+    folder, signer = Folder.at(out), Signer.optional(sign)
     job = Job.of(
         start.load(model, key or encrypt, options, seed),
         *(1 if scenarios is None else scenarios, bars, seed, controls, shard_rows),

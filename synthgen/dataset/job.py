@@ -65,9 +65,7 @@ class Job:
             raise SynthgenError(f"There is no layout named {layout!r}. Choose one of {', '.join(LAYOUTS)}.")
         check_device(device, neural=model.kind != "hawkes")
         model.check(plan.bars, controls)
-        job = cls(
-            model, plan, int(seed), controls, device, tuple(indicators), layout, DataKey.load(key) if key else None
-        )
+        job = cls(model, plan, int(seed), controls, device, tuple(indicators), layout, DataKey.optional(key))
         job.schemas  # noqa: B018 (it refuses an unknown indicator)
         return job
 

@@ -44,7 +44,7 @@ class Dataset:
     def open(cls, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> "Dataset":
         """An encrypted dataset opens without its key, but then shows only its manifest."""
         with audited("read", folder := Folder.at(location)):
-            return cls(folder, read_manifest(folder), DataKey.load(key) if key else None)
+            return cls(folder, read_manifest(folder), DataKey.optional(key))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self.folder.absolute(), self.manifest, self._key)

@@ -62,14 +62,14 @@ class FittedModel(Sampler):
     def save(self, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> None:
         """Write the model whole or not at all. It replaces an earlier model, but nothing else."""
         description = json.dumps(self._description() | {"digest": self.digest, "energy": self.energy})
-        write_files(Folder.at(location), self._arrays(), description.encode(), DataKey.load(key) if key else None)
+        write_files(Folder.at(location), self._arrays(), description.encode(), DataKey.optional(key))
 
     @classmethod
     def load(cls, location: str | Path | Folder, key: DataKey | str | Path | None = None) -> "FittedModel":
         folder = Folder.at(location)
         try:
             with audited("read", folder):
-                arrays, description = read_files(folder, DataKey.load(key) if key else None)
+                arrays, description = read_files(folder, DataKey.optional(key))
             saved = json.loads(description)
             if saved["format_version"] > FORMAT_VERSION:
                 raise SynthgenError(f"The model in {folder} is of a later format. Upgrade synthgen.")

@@ -4,10 +4,11 @@ import hashlib
 import hmac
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cryptography.exceptions import InvalidSignature, InvalidTag, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -46,19 +47,31 @@ def make_keys(folder: Path) -> None:
         ) from error
 
 
+class _Key(ABC):
+    @classmethod
+    def load(cls, given: "str | Path | Self") -> Self:
+        return given if isinstance(given, cls) else cls._from_file(given)
+
+    @classmethod
+    def optional(cls, given: "str | Path | Self | None") -> Self | None:
+        """Only None means no key. An empty path, as from a variable that is not set, is refused."""
+        return None if given is None else cls.load(given)
+
+    @classmethod
+    @abstractmethod
+    def _from_file(cls, path: Any) -> Self: ...
+
+
 @dataclass(frozen=True)
-class DataKey:
+class DataKey(_Key):
     """256 random bits, from which HKDF derives a separate key for each use."""
 
     path: Path = field(compare=False)
     _secret: bytes = field(repr=False)
 
     @classmethod
-    def load(cls, path: "str | Path | DataKey") -> "DataKey":
-        if isinstance(path, cls):
-            return path
-        file, secret = _read(path, DATA, lambda text: bytes.fromhex(text.decode()), lambda key: len(key) == 32)
-        return cls(file, secret)
+    def _from_file(cls, path: Any) -> Self:
+        return cls(*_read(path, DATA, lambda text: bytes.fromhex(text.decode()), lambda key: len(key) == 32))
 
     def __reduce__(self) -> tuple:
         """A worker reads the file itself, so the secret is in no task, Spark log or MPI message."""
@@ -106,14 +119,12 @@ class DataKey:
 
 
 @dataclass(frozen=True)
-class PublicKey:
+class PublicKey(_Key):
     path: Path
     _key: Ed25519PublicKey = field(repr=False)
 
     @classmethod
-    def load(cls, path: "str | Path | PublicKey") -> "PublicKey":
-        if isinstance(path, cls):
-            return path
+    def _from_file(cls, path: Any) -> Self:
         return cls(*_read(path, PUBLIC, serialization.load_pem_public_key, lambda k: isinstance(k, Ed25519PublicKey)))
 
     @property
@@ -129,16 +140,14 @@ class PublicKey:
 
 
 @dataclass(frozen=True)
-class Signer:
+class Signer(_Key):
     """It cannot be pickled: only the process that finishes a dataset needs it."""
 
     path: Path
     _key: Ed25519PrivateKey = field(repr=False)
 
     @classmethod
-    def load(cls, path: "str | Path | Signer") -> "Signer":
-        if isinstance(path, cls):
-            return path
+    def _from_file(cls, path: Any) -> Self:
         parse = serialization.load_pem_private_key
         return cls(*_read(path, SIGNING, lambda text: parse(text, None), lambda k: isinstance(k, Ed25519PrivateKey)))
 
@@ -153,6 +162,8 @@ class Signer:
 def _read(given: Any, name: str, parse: Callable[[bytes], Any], fits: Callable[[Any], bool]) -> tuple[Path, Any]:
     """The key in a file, or in the file `name` of a folder. No error repeats what the file holds."""
     remedy = f"Give the path of the {name} that `synthgen keygen` wrote."
+    if not given or not isinstance(given, str | bytes | os.PathLike):
+        raise SynthgenError(f"The key's path is empty, or is no path. {remedy}")
     if isinstance(given, bytes) or SECRET.fullmatch(str(given).strip()) or "-----BEGIN" in str(given):
         raise SynthgenError(f"A key must not be passed by value, where logs and other users can see it. {remedy}")
     path = Path(given).expanduser().absolute()

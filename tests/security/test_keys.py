@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import synthgen
 from synthgen import SynthgenError
 from synthgen.security.keys import DataKey, PublicKey, Signer, make_keys
-from tests.commands import snapshot
+from tests.commands import refusal, snapshot
 from tests.security.user import run
 
 
@@ -34,6 +35,22 @@ def test_a_wrong_file_is_refused_without_showing_it(keys, tmp_path, kind, own):
             kind.load(wrong)
         assert not any(secret[30:60] in str(refusal.value) for secret in secrets)
     assert kind.load(keys).path == keys / own
+
+
+def test_an_empty_path_never_means_no_key(daily_model, plain, keys, tmp_path, monkeypatch):
+    monkeypatch.chdir(keys)  # nor the key in the current folder
+    for attempt in (
+        lambda: daily_model.save(tmp_path / "out", encrypt=""),
+        lambda: daily_model.write(tmp_path / "out", 1, 10, encrypt=""),
+        lambda: daily_model.write(tmp_path / "out", 1, 10, sign=""),
+        lambda: synthgen.load(plain, key=""),
+        lambda: synthgen.verify(plain, public_key=""),
+    ):
+        with pytest.raises(SynthgenError, match="path is empty"):
+            attempt()
+    assert not (tmp_path / "out").exists()
+    assert "after --public-key is empty" in refusal("verify", plain, "--public-key", "")
+    assert "after --out= is empty" in refusal("keygen", "--out=")
 
 
 def test_a_key_travels_as_its_path(tmp_path):
