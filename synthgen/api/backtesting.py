@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from synthgen.api.inputs import Bars, as_history
 from synthgen.api.model import Model
 from synthgen.backtest.catalogue import Grid, Named, choose
-from synthgen.backtest.market import bars_per_year
+from synthgen.backtest.market import Market
 from synthgen.backtest.result import Backtest
 from synthgen.backtest.runner import Bench, Progress
 from synthgen.backtest.scenarios import Scenarios
@@ -116,7 +116,7 @@ def run_experiment(
     place.refuse_unwritable()
     market = protocol.universe(as_history(history, options))
     folds = walk(market, protocol, place, _engine(engine, workers), progress or _silent)
-    findings = Findings.of(folds, bars_per_year(market.calendar), protocol.describe(market))
+    findings = Findings.of(folds, Market.of(market).bars_per_year, protocol.describe(market))
     place.write_json("findings.json", findings.to_dict())
     return findings
 

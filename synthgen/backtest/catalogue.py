@@ -69,7 +69,7 @@ def _find(named: Any) -> Strategy:
     if callable(named):
         return Strategy(named, getattr(named, "__name__", type(named).__name__))
     if named in BUILT_IN:
-        return Strategy(BUILT_IN[named].rule, named, every=BUILT_IN[named].every, closes_only=named != "esg-tilt")
+        return Strategy(BUILT_IN[named].rule, named, every=BUILT_IN[named].every, windowed=named != "esg-tilt")
     if named in FORECASTERS:
         return as_strategy(open_forecaster(named), named)
     file, _, function = str(named).rpartition(":")
@@ -123,6 +123,7 @@ def _variants(strategy: Strategy, grid: Mapping[str, Sequence]) -> list[Strategy
 def _check_built_in(family: str, settled: Mapping[str, Any]) -> None:
     if "lookback" in settled:
         _check_bars("lookback", settled["lookback"], BUILT_IN[family].shortest)
+    _check_bars("skip", settled.get("skip", 0), 0)
     for name, (low, high) in RANGES.items():
         if not (isinstance(value := settled.get(name, low), int | float) and low <= value <= high):
             raise SynthgenError(f"Cannot use {name}={value!r}. Give a number from {low} to {high}.")

@@ -18,7 +18,11 @@ class Agreement(NamedTuple):
 
 def percentiles(real: np.ndarray, synthetic: np.ndarray) -> np.ndarray:
     """The share of scenarios below history, ties counting half; the mean of it over history's stretches."""
-    return np.mean([((synthetic < x).mean(0) + (synthetic <= x).mean(0)) / 2 for x in real], 0)
+    shares = np.empty(real.shape[1:])
+    for at in np.ndindex(shares.shape):
+        ordered = np.sort(synthetic[:, *at])
+        shares[at] = np.mean([ordered.searchsorted(real[:, *at], side) for side in ("left", "right")])
+    return shares / len(synthetic)
 
 
 def agreement(real: np.ndarray, synthetic: np.ndarray) -> Agreement:

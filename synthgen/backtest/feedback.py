@@ -43,7 +43,7 @@ def _behaviour(strategy: Strategy, history: History, sample: Sample) -> np.ndarr
     """Before costs, which follow from turnover."""
     close = np.where(sample.frame.present, np.exp(sample.whole.cumsum(1, np.float64)), np.nan)
     fields = {"close": close}
-    if not strategy.closes_only:
+    if not strategy.windowed:
         open_, (upper, lower) = close / np.exp(sample.fields[BODY]), np.exp(sample.fields[[UPPER, LOWER]])
         fields |= {"open": open_, "high": np.maximum(open_, close) * upper, "low": np.minimum(open_, close) / lower}
         fields["volume"] = np.where(sample.frame.present, sample.fields[CHANNEL], np.nan)

@@ -16,31 +16,33 @@ METRICS = {  # each one's title, and how it is printed
     "var_99": ("VaR 99%", ".2%"),
     "turnover": ("Turnover", ".1f"),
 }
+ROUNDING = 1e-14  # returns that differ by less are the same
 
 
 def measure(account: Account, market: Market) -> np.ndarray:
-    """The METRICS, in order."""
+    """The METRICS, in order along the last axis."""
     returns = account.returns
-    found = of_returns(returns, market.benchmark[len(market) - len(returns) :], market.bars_per_year)
-    found["turnover"] = np.array(account.turnover * market.bars_per_year / len(returns))
-    return np.array([found[name] for name in METRICS])
+    found = of_returns(returns, market.benchmark[..., -returns.shape[-1] :], market.bars_per_year)
+    found["turnover"] = account.turnover * market.bars_per_year / returns.shape[-1]
+    return np.stack([found[name] for name in METRICS], -1)
 
 
 def of_returns(returns: np.ndarray, benchmark: np.ndarray, bars_per_year: float) -> dict[str, np.ndarray]:
-    """Of simple returns along the last axis. Sharpe is 0 for an account that never moves."""
+    """Of simple returns along the last axis. Sharpe is 0 where they never vary, as is beta on a flat benchmark."""
     bars = returns.shape[-1]
     equity = np.cumprod(1 + returns, -1)
-    mean, apart = returns.mean(-1), benchmark - benchmark.mean()
-    deviation = np.sqrt(np.square(returns - mean[..., None]).sum(-1) / max(bars - 1, 1))
-    beta = returns @ apart / (apart @ apart or np.inf)
+    mean, usual = returns.mean(-1), benchmark.mean(-1)
+    own, apart = returns - mean[..., None], benchmark - usual[..., None]
+    deviation, spread = np.sqrt(np.vecdot(own, own) / max(bars - 1, 1)), np.vecdot(apart, apart)
+    beta = np.vecdot(own, apart) / np.where(spread > bars * ROUNDING**2, spread, np.inf)
     with np.errstate(over="ignore"):
         annual = equity[..., -1] ** (bars_per_year / bars) - 1
     return {
         "total_return": equity[..., -1] - 1,
         "annual_return": annual,
-        "alpha": (mean - beta * benchmark.mean()) * bars_per_year,
+        "alpha": (mean - beta * usual) * bars_per_year,
         "beta": beta,
-        "sharpe": mean / np.where(deviation > 0, deviation, np.inf) * bars_per_year**0.5,
+        "sharpe": mean / np.where(deviation > ROUNDING, deviation, np.inf) * bars_per_year**0.5,
         "volatility": deviation * bars_per_year**0.5,
         "max_drawdown": 1 - (equity / np.maximum.accumulate(equity, -1).clip(1)).min(-1),
         "var_99": 0 - np.quantile(returns, 0.01, -1),

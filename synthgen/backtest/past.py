@@ -1,10 +1,11 @@
-"""What a strategy is shown: copies of the rows known so far, with no way back to the market they came from."""
+"""What a strategy is shown. A user's gets copies of the rows known so far, with no way back to their market."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from synthgen.backtest.market import Market
 from synthgen.errors import SynthgenError
@@ -44,7 +45,7 @@ class Past:
     volume = _Series()
 
     def __len__(self) -> int:
-        return len(self.times)
+        return len(self.close)
 
     @property
     def live(self) -> np.ndarray:
@@ -102,9 +103,20 @@ class _Copy:
             self.views[name].flags.writeable = False
 
 
+def windows(market: Market, bars: range, length: int) -> Past:
+    """Many pasts at once, for the built-in rules: the `length` bars that end at each of these.
+
+    Their closes, returns and liveness are views, as (length, scenarios if any, decisions, symbols).
+    """
+    firsts = slice(bars.start + 1 - length, bars.stop + 1 - length, bars.step)
+    views = {name: sliding_window_view(market.series[name], length, -2) for name in ("close", "returns", "live")}
+    series = {name: np.moveaxis(x[..., firsts, :, :], -1, 0) for name, x in views.items()}
+    return Past(market.symbols, market.bars_per_year, series, {}, {})
+
+
 def reveal(market: Market, bars: Sequence[int]) -> Iterator[Past]:
     """The past at the close of each of these bars, in turn."""
-    series = _Copy(market.series)
+    series = _Copy(market.series | {"times": market.times})
     tables = {name: _Copy(table.columns) for name, table in market.tables.items()}
     newest = {name: np.full(len(market.symbols), -1) for name in tables}
     for bar in bars:

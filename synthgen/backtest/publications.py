@@ -13,6 +13,7 @@ from synthgen.errors import SynthgenError
 class Publications:
     known: np.ndarray  # rising datetime64[us], on the bars' clock: a bar stamped then or later may see the row
     columns: dict[str, np.ndarray]  # "symbol" holds places among the market's symbols
+    scenario: np.ndarray  # rising; `known` then rises within each
 
     @classmethod
     def of(cls, name: str, rows: pd.DataFrame, symbols: Sequence[str], zone: str | None) -> "Publications":
@@ -37,9 +38,15 @@ class Publications:
                 known = known.tz_localize(zone, ambiguous=np.zeros(len(known), bool), nonexistent="shift_forward")
             known = known.tz_convert(None)
         kept = np.flatnonzero((places >= 0) & known.notna())
-        kept = kept[np.argsort(known[kept], kind="stable")]
+        moments = known.as_unit("us").to_numpy()
+        scenario = rows["scenario"].to_numpy() if "scenario" in rows else np.zeros(len(rows), int)
+        kept = kept[np.lexsort((moments[kept], scenario[kept]))]
         columns = {str(column): _values(rows[column])[kept] for column in rows if column != "scenario"}
-        return cls(known.as_unit("us").to_numpy()[kept], columns | {"symbol": places[kept]})
+        return cls(moments[kept], columns | {"symbol": places[kept]}, scenario[kept].astype(int))
+
+    def of_scenario(self, number: int) -> "Publications":
+        rows = slice(*self.scenario.searchsorted((number, number + 1)))
+        return Publications(self.known[rows], {name: x[rows] for name, x in self.columns.items()}, self.scenario[rows])
 
 
 def _values(column: pd.Series) -> np.ndarray:

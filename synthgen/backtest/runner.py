@@ -44,7 +44,7 @@ class Bench:
 
     @property
     def closes_only(self) -> bool:
-        return not self.trading.slippage and all(strategy.closes_only for strategy in self.strategies)
+        return not self.trading.slippage and all(strategy.windowed for strategy in self.strategies)
 
     def check(self, bars: int, what: str) -> None:
         if bars < self.warm_up + 2:
@@ -57,7 +57,8 @@ class Bench:
 
     def run(self, market: Market) -> Outcomes:
         runs = [(measure(account, market), thinned(account.equity)) for account in self.accounts(market)]
-        return Outcomes(*(np.array([part]) for part in zip(*runs, strict=True)))
+        metrics, curves = (np.stack([*map(np.atleast_2d, part)], 1) for part in zip(*runs, strict=True))
+        return Outcomes(metrics, curves[: max(CURVES - market.scenarios.start, 0)].copy())
 
     def run_all(self, scenarios: Scenarios, engine: Engine, progress: Progress) -> Outcomes:
         self.check(scenarios.bars, "a scenario")
@@ -73,15 +74,14 @@ class Bench:
         curves, done = dict[int, np.ndarray](), 0
         with engine(partial(self._task, scenarios, each), ceil_div(count, each)) as results:
             for numbers, found in results:
-                metrics[numbers] = found.metrics
+                metrics[numbers.start : numbers.stop] = found.metrics
                 curves.update(zip(numbers, found.curves, strict=False))
                 progress("backtest", done := min(done + len(numbers), count), count)
         return Outcomes(metrics, np.array([curves[number] for number in sorted(curves)]))
 
     def _task(self, scenarios: Scenarios, each: int, task: int) -> Iterator[tuple[range, Outcomes]]:
         numbers = range(scenarios.count)[task * each : (task + 1) * each]
-        found = joined([self.run(market) for market in scenarios.markets(numbers, self.closes_only)])
-        yield numbers, found._replace(curves=found.curves[: max(CURVES - numbers.start, 0)])
+        yield numbers, joined([self.run(market) for market in scenarios.markets(numbers, self.closes_only)])
 
 
 def joined(outcomes: list[Outcomes]) -> Outcomes:
@@ -89,4 +89,5 @@ def joined(outcomes: list[Outcomes]) -> Outcomes:
 
 
 def thinned(series: np.ndarray) -> np.ndarray:
-    return series[np.linspace(0, len(series) - 1, min(len(series), CURVE_POINTS)).round().astype(int)]
+    bars = series.shape[-1]
+    return series[..., np.linspace(0, bars - 1, min(bars, CURVE_POINTS)).round().astype(int)]

@@ -1,7 +1,8 @@
 """Scenarios as markets, read from a dataset or drawn from a model with nothing written."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +11,15 @@ from synthgen.backtest.market import FIELDS, Market, bars_per_year
 from synthgen.dataset.job import Job
 from synthgen.dataset.plan import Plan
 from synthgen.dataset.reader import Dataset
-from synthgen.dataset.tiles import by_block
 from synthgen.errors import SynthgenError
 from synthgen.market.calendar import Calendar
 
+if TYPE_CHECKING:
+    from synthgen.backtest.publications import Publications
+
 TABLES = ("fundamentals", "esg", "sentiment")
 MOST_VALUES = 500_000_000  # prices and volumes in the block of scenarios that a worker holds: 4 GB
+VALUES_AT_ONCE = 1 << 17  # closes in the scenarios that are traded together, which then stay in the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,8 @@ class Scenarios:
         return self.source.model.calendar if isinstance(self.source, Job) else self.source.calendar
 
     def check_size(self, closes_only: bool) -> None:
-        a_bar = min(self.plan.block, self.count) * self.plan.symbols * (1 if closes_only else len(FIELDS))
+        held = min(self.plan.block, self.count) * (1 if closes_only else len(FIELDS))
+        a_bar = (held + 3) * self.plan.symbols  # the scenario being traded has carried closes, returns and weights too
         if a_bar * self.bars > MOST_VALUES:
             raise SynthgenError(
                 f"Scenarios of {self.bars:,} bars × {self.plan.symbols:,} symbols are too long to hold in memory. "
@@ -53,23 +58,29 @@ class Scenarios:
             )
 
     def markets(self, scenarios: range, closes_only: bool) -> Iterator[Market]:
-        """One block is in memory at a time."""
-        names, symbols, a_year = ("close",) if closes_only else FIELDS, self.symbols, bars_per_year(self.calendar)
-        for _, block in by_block(scenarios, self.plan.block, self.count):
-            values = np.empty((len(block), len(names), self.bars, len(symbols)))
-            times, parts, done = np.empty(self.bars, "M8[us]"), dict[str, list[pa.Table]](), 0
-            for tile, tables in self._draws(range(block[0], block[-1] + 1), names, not closes_only):
-                for name, rows in tables.items():
-                    parts.setdefault(name, []).append(rows)
-                bars = min(len(tile) // (len(block) * len(symbols)), self.bars - done)
-                times[done : done + bars] = tile["timestamp"][:bars].view(pa.int64()).to_numpy().view("M8[us]")
-                for place, name in enumerate(names):
-                    column = tile[name].to_numpy().reshape(len(block), len(symbols), -1)
-                    values[:, place, done : done + bars] = column[..., :bars].swapaxes(1, 2)
-                done += bars
-            for scenario, fields in zip(block, values, strict=True):
-                published = self._published(parts, scenario) if parts else {}
-                yield Market(symbols, times, dict(zip(names, fields, strict=True)), a_year, published)
+        """Some scenarios at a time. They begin with a block, and one block is in memory."""
+        together = max(VALUES_AT_ONCE // (self.bars * self.plan.symbols), 1)
+        for first in range(0, len(scenarios), self.plan.block):
+            block = self._block(scenarios[first : first + self.plan.block], closes_only)
+            for part in (slice(k, k + together) for k in range(0, len(block.scenarios), together)):
+                fields = {name: x[part] for name, x in block.fields.items()}
+                yield replace(block, fields=fields, scenarios=block.scenarios[part])
+
+    def _block(self, block: range, closes_only: bool) -> Market:
+        names, symbols = ("close",) if closes_only else FIELDS, self.symbols
+        fields = {name: np.empty((len(block), self.bars, len(symbols))) for name in names}
+        times, parts, done = np.empty(self.bars, "M8[us]"), dict[str, list[pa.Table]](), 0
+        for tile, tables in self._draws(block, names, not closes_only):
+            for name, rows in tables.items():
+                parts.setdefault(name, []).append(rows)
+            bars = min(len(tile) // (len(block) * len(symbols)), self.bars - done)
+            times[done : done + bars] = tile["timestamp"][:bars].view(pa.int64()).to_numpy().view("M8[us]")
+            for name, values in fields.items():
+                column = tile[name].to_numpy().reshape(len(block), len(symbols), -1)
+                values[:, done : done + bars] = column[..., :bars].swapaxes(1, 2)
+            done += bars
+        published = {name: self._published(name, pa.concat_tables(rows)) for name, rows in parts.items()}
+        return Market(symbols, times, fields, bars_per_year(self.calendar), published, scenarios=block)
 
     def _draws(self, block: range, names: tuple[str, ...], tables: bool) -> Iterator[tuple[pa.RecordBatch, dict]]:
         source = self.source
@@ -83,10 +94,7 @@ class Scenarios:
         else:
             yield from ((tile, {}) for tile in source.batches(block))
 
-    def _published(self, parts: dict[str, list[pa.Table]], scenario: int) -> dict:
-        import pyarrow.compute as pc
-
+    def _published(self, name: str, rows: pa.Table) -> "Publications":
         from synthgen.backtest.publications import Publications
 
-        own = {name: pa.concat_tables(rows).filter(pc.field("scenario") == scenario) for name, rows in parts.items()}
-        return {name: Publications.of(name, x.to_pandas(), self.symbols, self.calendar.zone) for name, x in own.items()}
+        return Publications.of(name, rows.to_pandas(), self.symbols, self.calendar.zone)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from synthgen.backtest.market import Market
+from synthgen.backtest.market import Market, stacked
 from synthgen.backtest.strategy import Strategy
 from synthgen.errors import SynthgenError
 
@@ -29,27 +29,41 @@ class Account(NamedTuple):
     """From the first scored bar on."""
 
     equity: np.ndarray  # 1 before the first trade, then its value after the trades of each later close
-    turnover: float  # the sum of all trades, each as a share of equity
+    turnover: np.ndarray  # the sum of all trades, each as a share of equity
 
     @property
     def returns(self) -> np.ndarray:
         """-1 at ruin, and 0 after it."""
-        before = self.equity[:-1]
-        return np.divide(np.diff(self.equity), before, out=np.zeros(len(before)), where=before > 0)
+        before = self.equity[..., :-1]
+        return np.divide(np.diff(self.equity), before, out=np.zeros(before.shape), where=before > 0)
 
 
 def simulate(strategy: Strategy, market: Market, trading: Trading, start: int = 0) -> Account:
     bars, weights = strategy.decide(market, start)
-    close = market.fields["close"][start:]
-    slips = trading.slippage * (market.fields["high"] - market.fields["low"])[start:] if trading.slippage else close[:0]
-    close, slips = (np.ascontiguousarray(x, np.float64) for x in (close, slips))
-    return Account(*_trade(close, slips, trading.cost_bps / 1e4, bars + int(trading.delay) - start, weights))
+    fields = market[start:].fields
+    close = stacked(fields["close"])
+    slips = stacked(trading.slippage * (fields["high"] - fields["low"])) if trading.slippage else close[:, :0].copy()
+    equity, turnover = _trade_each(
+        close, slips, trading.cost_bps / 1e4, bars + int(trading.delay) - start, stacked(weights)
+    )
+    histories = weights.shape[:-2]
+    return Account(equity.reshape(*histories, -1), turnover.reshape(histories))
 
 
 @numba.njit(cache=True, nogil=True)
-def _trade(
+def _trade_each(
     close: np.ndarray, slips: np.ndarray, rate: float, bars: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, float]:
+) -> tuple[np.ndarray, np.ndarray]:
+    curves, turnover = np.zeros(close.shape[:2]), np.empty(len(close))
+    for k in range(len(close)):
+        turnover[k] = _trade(close[k], slips[k], rate, bars, weights[k], curves[k])
+    return curves, turnover
+
+
+@numba.njit(inline="always")
+def _trade(
+    close: np.ndarray, slips: np.ndarray, rate: float, bars: np.ndarray, weights: np.ndarray, curve: np.ndarray
+) -> float:
     """Holds units, so weights drift, and gains their changes in price, so a price may pass through zero.
 
     A symbol with no bar keeps its last value, and its order waits for its next bar. One that never trades again is
@@ -58,10 +72,11 @@ def _trade(
     length, count = close.shape
     units, last, wanted = np.zeros(count), np.zeros(count), np.full(count, np.nan)
     due, values, rates = np.empty(count, np.int64), np.empty(count), np.empty(count)
-    curve, equity, turnover, decision = np.zeros(length), 1.0, 0.0, 0
+    equity, turnover, decision = 1.0, 0.0, 0
     for bar in range(length):
         if decision < len(bars) and bars[decision] == bar:
-            wanted[:] = weights[decision]
+            if not np.isnan(weights[decision, 0]):
+                wanted[:] = weights[decision]
             decision += 1
         orders = 0
         for i in range(count):
@@ -88,4 +103,4 @@ def _trade(
             break
         curve[bar] = equity
     curve[0] = 1.0
-    return curve, turnover
+    return turnover

@@ -19,10 +19,11 @@ import cloudpickle
 import numpy as np
 
 from synthgen.backtest.market import Market
-from synthgen.backtest.past import Past, reveal
+from synthgen.backtest.past import Past, reveal, windows
 from synthgen.errors import SynthgenError
 
 Rule = Callable[..., Any]
+VALUES_AT_ONCE = 1 << 19  # in the windows that one call of a built-in rule is shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Strategy:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     every: int = 1  # bars from one decision to the next; 0 decides once
     warm_up: int = 0  # bars that it needs before its first decision
-    closes_only: bool = False  # whether the other fields, and the tables, may be left unread
+    windowed: bool = False  # whether it needs only the last warm_up + 1 closes, and takes many such windows at once
     setting: str = ""  # what tells it from the rest of its family
     forecaster: Callable[[Market, int], np.ndarray] | None = None  # trains up to a bar, and gives the forecasts series
     reads_text: bool = False  # whether that needs the headlines themselves
@@ -42,32 +43,43 @@ class Strategy:
         return f"{self.family}({self.setting})" if self.setting else self.family
 
     def decide(self, market: Market, start: int) -> tuple[np.ndarray, np.ndarray]:
-        """The bars from `start` at whose close it sets weights, and those weights, (decisions, symbols)."""
-        fresh = _thawed(self._frozen)  # so that nothing it remembers passes from one run to another
-        if fresh.forecaster:
-            market = replace(market, fields={**market.fields, "forecasts": fresh.forecaster(market, start)})
+        """The bars from `start` at whose close it decides, and its weights, (decisions, symbols): NaN for no change."""
         bars = range(start, len(market) - 1, self.every or len(market))
-        weights, decided = np.zeros((len(bars), len(market.symbols))), np.zeros(len(bars), bool)
+        weights = np.empty((*market.fields["close"].shape[:-2], len(bars), len(market.symbols)))
+        if self.windowed:
+            length = self.warm_up + 1
+            step = max(VALUES_AT_ONCE * len(bars) // (length * weights.size), 1)
+            for first in range(0, len(bars), step):
+                past = windows(market, bars[first : first + step], length)
+                weights[..., first : first + step, :] = self.rule(past, **self.parameters)
+        else:
+            for history, own in zip(market.apart(), weights.reshape(-1, *weights.shape[-2:]), strict=True):
+                _thawed(self._frozen)._ask(history, bars, own)  # anew, so that it remembers nothing of another run
+        return np.arange(bars.start, bars.stop, bars.step), weights
+
+    def _ask(self, market: Market, bars: range, weights: np.ndarray) -> None:
+        """Fills `weights`, one decision at a time."""
+        if self.forecaster:
+            market = replace(market, fields={**market.fields, "forecasts": self.forecaster(market, bars.start)})
+        silent = np.ones(len(bars), bool)
         for number, past in enumerate(reveal(market, bars)):
             try:
-                answer = fresh.rule(past, **fresh.parameters)
+                answer = self.rule(past, **self.parameters)
             except SynthgenError:
                 raise
             except Exception as error:
-                where = market.times[bars[number]].astype("M8[s]")
-                raise SynthgenError(
-                    f"{self.name} failed at {where}: {describe(error, fresh.rule)}. Mend it."
-                ) from error
+                where = past.times[-1].astype("M8[s]")
+                raise SynthgenError(f"{self.name} failed at {where}: {describe(error, self.rule)}. Mend it.") from error
             if answer is not None:
-                weights[number], decided[number] = self._in_order(answer, past), True
-        chosen, weights = np.array(bars, np.int64)[decided], weights[decided]
-        if len(faults := np.argwhere(~np.isfinite(weights) & market.series["live"][chosen])):
-            row, symbol = faults[0]
+                weights[number], silent[number] = self._in_order(answer, past), False
+        unsound = ~np.isfinite(weights) & ~silent[:, None]
+        if (faults := unsound & market.series["live"][bars.start : bars.stop : bars.step]).any():
+            row, symbol = np.argwhere(faults)[0]
             raise SynthgenError(
                 f"{self.name} gave {market.symbols[symbol]} a weight of {weights[row, symbol]} at "
-                f"{market.times[chosen[row]].astype('M8[s]')}. Give 0 for no position, or None for no change."
+                f"{market.times[bars[row]].astype('M8[s]')}. Give 0 for no position, or None for no change."
             )
-        return chosen, np.where(np.isfinite(weights), weights, 0)
+        weights[unsound], weights[silent] = 0, np.nan
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Functions travel by value, so a worker needs neither the user's file nor their notebook."""

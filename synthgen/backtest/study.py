@@ -38,7 +38,7 @@ def study(
 
 
 def _like(real: Market, scenarios: Scenarios, notes: list[str]) -> Scenarios:
-    if not 0.8 < (ratio := bars_per_year(scenarios.calendar) / real.bars_per_year) < 1.25:
+    if not 0.8 < (ratio := bars_per_year(scenarios.calendar) * real.filled / real.bars_per_year) < 1.25:
         raise SynthgenError(
             f"The scenarios have {ratio:.3g} times as many bars a year as the history. Give bars of their interval."
         )
@@ -63,6 +63,8 @@ def _on_history(bench: Bench, real: Market, bars: int) -> Real:
 
 def _about_history(bench: Bench, real: Market, history: Real) -> Iterator[str]:
     live = real.series["live"]
+    if real.filled < 1:
+        yield f"History has {real.filled:.0%} of the bars of its trading hours, and yearly figures count those alone"
     if late := (~live[bench.warm_up]).sum():
         yield f"Symbols not trading at the first decision, which buy-and-hold never buys: {late:,}"
     if ended := (~live[-1]).sum():

@@ -11,7 +11,7 @@ def market_of(close, tables=None, **fields):
     close = np.array(close, float).reshape(len(close), -1)
     times = pd.bdate_range("2021-01-04", periods=len(close), unit="us").to_numpy()
     fields = {"close": close} | {name: np.array(x, float).reshape(close.shape) for name, x in fields.items()}
-    return Market(tuple("ABCDEFGHIJKL"[: close.shape[1]]), times, fields, 252, tables or {})
+    return Market(tuple(chr(ord("A") + k) for k in range(close.shape[1])), times, fields, 252, tables or {})
 
 
 def random_prices(bars, symbols, seed=0):

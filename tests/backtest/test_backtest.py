@@ -77,8 +77,26 @@ def test_history_is_compared_like_for_like(intraday_bars, intraday_dataset, dail
         backtest(intraday_dataset, real=daily_bars)
 
 
-@pytest.mark.parametrize("engine", ["local", "mpi", "spark"])
-def test_every_engine_gives_the_same_results(engine, folder):
+def test_a_thin_intraday_history_is_annualised_by_the_bars_that_it_has(intraday_bars, intraday_dataset):
+    times = intraday_bars.timestamp.drop_duplicates().sample(frac=0.75, random_state=0)
+    thin = intraday_bars[intraday_bars.timestamp.isin(times)]
+    assert backtest(thin).bars_per_year == pytest.approx(0.75 * 252 * 13, rel=0.01)
+    assert backtest(intraday_dataset, real=thin).bars_per_year == 252 * 13
+
+
+def test_results_do_not_depend_on_how_many_scenarios_are_traded_together(daily_dataset, monkeypatch):
+    monkeypatch.setattr("synthgen.backtest.runner.CURVES", 20)
+    whole = backtest(daily_dataset, ["reversal", "volatility-target"]).synthetic
+    monkeypatch.setattr("synthgen.backtest.scenarios.VALUES_AT_ONCE", 3 * 300 * 4)
+    in_threes = backtest(daily_dataset, ["reversal", "volatility-target"]).synthetic
+    assert whole.curves.shape == (20, 2, 200)
+    np.testing.assert_allclose(whole.curves[..., -1], 1 + whole.metrics[:20, :, 0])
+    for ours, theirs in zip(whole, in_threes, strict=True):
+        np.testing.assert_allclose(ours, theirs)
+
+
+@pytest.mark.parametrize("engine", ["mpi", "spark"])
+def test_a_cluster_gives_the_local_results(engine, folder):
     if engine == "spark":
         require("java")
     Path("trend.py").write_text(f"print('loaded')\n{TREND}")

@@ -1,14 +1,18 @@
 """Each built-in rule does what its name says, and a user's answers are read rightly or refused."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from synthgen.backtest import rules
 from synthgen.backtest.catalogue import BUILT_IN, choose
+from synthgen.backtest.forecast import moments
 from synthgen.backtest.metrics import METRICS, measure
 from synthgen.backtest.past import reveal
 from synthgen.backtest.publications import Publications
+from synthgen.backtest.runner import Bench, joined
 from synthgen.backtest.simulator import Trading, simulate
 from synthgen.backtest.strategy import Strategy
 from synthgen.errors import SynthgenError
@@ -67,13 +71,34 @@ def test_the_tilt_favours_low_risk_and_is_neutral_to_the_unrated():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "esg-tilt"])
 @pytest.mark.parametrize("symbols", [1, 5])
-def test_rules_survive_a_ragged_market(name, symbols):
-    close = random_prices(420, symbols)
-    close[:200, 0] = close[300:330] = np.nan
-    close[350:353, 0] = -3, 0, 0
+def test_ragged_scenarios_fare_together_as_each_does_alone_and_bar_by_bar(name, symbols, monkeypatch):
+    monkeypatch.setattr("synthgen.backtest.strategy.VALUES_AT_ONCE", 4000)
+    close = np.stack([random_prices(420, symbols, seed) for seed in range(3)])
+    close[0, :200, 0] = close[0, 300:330] = np.nan
+    close[0, 350:353, 0] = -3, 0, 0
     if symbols > 1:
-        close[:, 1], close[280:, 2] = 50, np.nan
-    assert np.isfinite(result(name, market_of(close), "sharpe"))
+        close[:2, :, 1], close[1:, 280:, 2] = 50, np.nan
+    [strategy], markets = choose(name), replace(market_of(close[0]), fields={"close": close}, scenarios=range(3))
+    together = Bench.of([strategy], Trading(), 0, 420).run(markets)
+    alone = joined([Bench.of([replace(strategy, windowed=False)], Trading(), 0, 420).run(market_of(x)) for x in close])
+    assert np.isfinite(together.metrics).all()
+    for ours, theirs in zip(together, alone, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize("rule", [rules.minimum_variance, rules.markowitz])
+def test_a_large_optimum_is_found_from_a_few_symbols(rule, monkeypatch):
+    past = at_the_end(market_of(random_prices(127, 300)))
+    monkeypatch.setattr(rules, "FIRST_TRIED", 300)
+    at_once = rule(past)
+    monkeypatch.setattr(rules, "FIRST_TRIED", 4)
+    assert np.count_nonzero(at_once) > 8
+    np.testing.assert_allclose(rule(past), at_once, atol=1e-9)
+
+
+def test_a_symbol_that_has_stopped_teaches_the_forecast_nothing():
+    returns = market_of(random_prices(200, 3)).series["returns"]
+    np.testing.assert_allclose(moments(np.c_[returns, np.zeros(200)]), moments(returns))
 
 
 @pytest.mark.parametrize("answer", [[0, 0.5], {"B": 0.5}, pd.Series({"B": 0.5, "A": 0}), [np.nan, 0.5]])

@@ -67,6 +67,12 @@ def test_units_and_order_change_nothing_and_costs_only_hurt(seed, unit):
     assert equity[-1] < simulate(planned(plan), market_of(close), FREE).equity[-1]
 
 
+def test_rounding_is_not_taken_for_risk():
+    market = market_of(100 * 1.1 ** np.arange(9))
+    found = dict(zip(METRICS, measure(simulate(planned({0: [1]}), market, FREE), market), strict=True))
+    assert found["sharpe"] == found["beta"] == 0
+
+
 def test_alpha_and_beta_are_a_regression_on_equal_weights():
     market = market_of(random_prices(300, 4))
     account = simulate(planned({0: [1, 0, 0, 0]}), market, FREE)

@@ -35,7 +35,7 @@ def run_fold(history: History, protocol: Protocol, fold: int) -> dict[str, Any]:
     return {
         "choices": {arm: [x.setting or x.parameters["coefficients"] for x in chosen[arm]] for arm in ARMS},
         "returns": {arm: [simulate(x, future, trading, WARM_UP).returns.tolist() for x in chosen[arm]] for arm in ARMS},
-        "benchmark": future.benchmark[WARM_UP + 1 :].tolist(),
+        "benchmark": future.benchmark[WARM_UP:].tolist(),
     }
 
 
@@ -46,7 +46,9 @@ def learn(past: History, protocol: Protocol, seed: int) -> dict[str, list[Strate
     model = fit_model(past, protocol.model, seed=seed, effort=protocol.effort)
     scenarios = Scenarios.of(Job.of(model, protocol.scenarios, bars, seed))
     extras = {
-        "synthetic": scenarios.markets(range(protocol.scenarios), closes_only=True),
+        "synthetic": (
+            x for some in scenarios.markets(range(protocol.scenarios), closes_only=True) for x in some.apart()
+        ),
         "bootstrap": bootstraps(past, protocol.scenarios, bars, seed),
     }
     evidence = {"real": _weigh(candidates, [_closes(past)], trading)}
