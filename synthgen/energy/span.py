@@ -47,6 +47,8 @@ class NodeMeter:
     clock: float
     counters: dict[str, float | None]
     processes: list[int] = field(default_factory=list)
+    busy: float = 0.0  # the rise of the load so far
+    counted: float = 0.0  # and of RAPL's counters
     due: float = 0.0  # the span's seconds at which it is next logged
 
     @classmethod
@@ -75,15 +77,14 @@ class NodeMeter:
         span.metered_seconds += seconds * (None not in rises.values())
 
         known = {name: joules or 0.0 for name, joules in rises.items()}
-        busy, counted = known.pop(LOAD), sum(known.pop(zone) for zone in rating.zones)
-        span.measured |= counted > 0  # some virtual machines show counters that never move
-        if span.measured:
-            known[span.machine] = counted + rating.memory_watts * seconds * (not rating.counts_memory)
-        else:
-            processor = rating.processor_watts * (IDLE_SHARE * seconds + (1 - IDLE_SHARE) * busy)
-            known[span.machine] = processor + rating.memory_watts * seconds
-        for part, joules in known.items():
-            span.joules[part] = span.joules.get(part, 0.0) + joules
+        self.busy += known.pop(LOAD)
+        self.counted += sum(known.pop(zone) for zone in rating.zones)
+        for gpu, joules in known.items():
+            span.joules[gpu] = span.joules.get(gpu, 0.0) + joules
+        span.measured = self.counted > 0  # some virtual machines show counters that never move
+        estimate = rating.processor_watts * (IDLE_SHARE * span.seconds + (1 - IDLE_SHARE) * self.busy)
+        memory = 0.0 if span.measured and rating.counts_memory else rating.memory_watts * span.seconds
+        span.joules[span.machine] = (self.counted if span.measured else estimate) + memory
 
     def join(self) -> None:
         self.processes.append(os.getpid())

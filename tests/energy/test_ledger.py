@@ -105,7 +105,7 @@ def test_counters_are_measured_through_a_wrap_and_counted_once(zone):
     with Ledger(None, "fit") as ledger:
         counters(400, 190, 60)
     assert ledger.summary()["source"] == "measured"
-    assert ledger.summary()["kwh"] * JOULES_PER_KWH == pytest.approx(300 + 200 + 50, abs=5)
+    assert ledger.summary()["kwh"] * JOULES_PER_KWH == pytest.approx(300 + 200 + 50)
 
 
 def test_counters_that_never_move_give_an_estimate(zone):
