@@ -19,7 +19,7 @@ carry_on() {
     trap : TERM # it comes from scancel and from pre-emption alike, and ends the wait
     "$@" &
     wait $! || status=$?
-    trap '' USR1
+    trap '' USR1 TERM # which would otherwise kill the commands below too
     if ((status)) && scontrol show job "$this_job" | grep -Eq ' (PreemptTime=[0-9]|Reason=TimeLimit)'; then
         requeue
     fi
@@ -27,14 +27,14 @@ carry_on() {
 }
 
 requeue() {
-    trap '' USR1
+    trap '' USR1 TERM
     if ((${SLURM_RESTART_COUNT:-0} >= SYNTHGEN_MAX_REQUEUES)); then
         echo "synthgen: Job $this_job has used its $SYNTHGEN_MAX_REQUEUES requeues. Submit it again to carry on." >&2
         exit 1
     fi
     echo "synthgen: Job $this_job is out of time or pre-empted. Requeueing it to carry on." >&2
     scontrol requeue "$this_job" || exit
-    wait || : # Slurm now stops the command
-    sleep 1 || : # a node fails a job that is released within the second in which it was stopped
+    wait # Slurm now stops the command
+    sleep 1 # a node fails a job that is released within the second in which it was stopped
     exit 1
 }

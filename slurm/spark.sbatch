@@ -21,11 +21,11 @@ address() { scontrol show node "$SLURMD_NODENAME" | sed -n 's/^ *NodeAddr=\([^ ]
 cluster() { exec "${PYSPARK_PYTHON:-python3}" -m synthgen.engines.spark_cluster "$1" "$SPARK_CONF_DIR" "${@:2}"; }
 worker() { cluster worker --host "$(address)" --cores "$SLURM_CPUS_ON_NODE"; }
 
-# The cluster's secret lies in a private folder that all nodes see, for as long as the job runs.
+# The cluster's secret, logs and scratch files lie in a private folder that all nodes see, for as long as the job runs.
 SPARK_CONF_DIR=$(mktemp -d "$PWD/.spark-$SLURM_JOB_ID-XXXXXX")
-export SPARK_CONF_DIR
+export SPARK_CONF_DIR SPARK_LOCAL_DIRS=$SPARK_CONF_DIR/scratch
 export -f address cluster worker
-trap 'kill $(jobs -p) 2>/dev/null || :; rm -rf "$SPARK_CONF_DIR"' EXIT
+trap 'trap "" TERM; kill $(jobs -p) 2>/dev/null || :; wait; rm -rf "$SPARK_CONF_DIR"' EXIT
 
 cluster master --host "$(address)" --port 0 &
 srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --whole --cpu-bind=none --mpi=none --kill-on-bad-exit=0 \

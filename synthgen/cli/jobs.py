@@ -95,7 +95,7 @@ def pipeline(
     from synthgen.security.keys import Signer
 
     Plan(scenarios, bars, 1, 1, 1, shard_rows)  # refuses bad numbers now, and not after the fit
-    folder, signer = Folder.at(out), Signer.load(sign) if sign else None
+    folder, signer = Folder.at(out), Signer.optional(sign)
     with progress_bars() as progress:
         training, cluster = Training(model, effort, sample_rows), Cluster(engine, folder, progress)
         fitted = learn_model(inputs, options, training, cluster, encrypt)

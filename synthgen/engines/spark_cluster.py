@@ -27,7 +27,7 @@ from synthgen.errors import SynthgenError, needs
 FILE, SECRET = "spark-defaults.conf", "spark.authenticate.secret"
 CLOSED = {"spark.master.rest.enabled": "false", "spark.ui.enabled": "false", "spark.ui.killEnabled": "false"}
 PATIENCE = 300  # seconds
-HOST, CORES, SCRATCH = socket.gethostname(), usable_cores(), Path(tempfile.gettempdir())
+HOST, CORES = socket.gethostname(), usable_cores()
 
 Settings = Annotated[Path, typer.Argument(help="A folder that every node sees.")]
 Host = Annotated[str, typer.Option(help="This node's name or address, as the others reach it.")]
@@ -41,9 +41,7 @@ def master(
     port: Annotated[int, typer.Option(help="0 takes a free one.")] = 7077,
 ) -> None:
     """Write the settings, keeping a secret and other lines that are already there, and run the master."""
-    if not port:
-        with socket.create_server((host, 0)) as probe:
-            port = probe.getsockname()[1]
+    port = port or free_port(host)
     fixed = AUTHENTICATED | {ENCRYPTED_SCRATCH: "true", "spark.master": f"spark://{host}:{port}"}
     lines = CLOSED | {SECRET: secrets.token_hex(32)} | _read(settings) | fixed
     settings.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,16 +52,10 @@ def master(
 
 
 @app.command()
-def worker(
-    settings: Settings,
-    host: Host = HOST,
-    cores: int = CORES,
-    scratch: Annotated[Path, typer.Option(help="For executors' logs.")] = SCRATCH,
-) -> None:
-    """Wait for the master, and run a worker."""
-    address = wait(settings)
-    folder = tempfile.mkdtemp(prefix="spark-worker-", dir=scratch)
-    _become("worker.Worker", settings, host, "--cores", str(cores), "--work-dir", folder, address)
+def worker(settings: Settings, host: Host = HOST, cores: int = CORES) -> None:
+    """Wait for the master, and run a worker. Its executors' logs go in SETTINGS/logs."""
+    logs = settings.absolute() / "logs"
+    _become("worker.Worker", settings, host, "--cores", str(cores), "--work-dir", str(logs), wait(settings))
 
 
 @app.command()
@@ -77,6 +69,13 @@ def wait(settings: Settings) -> str:
                 return address
         time.sleep(0.2)
     raise SynthgenError(f"No master answered in {PATIENCE} s. Start one with {settings}, which every node must see.")
+
+
+def free_port(host: str) -> int:
+    """For a minute after a connection to it has closed, the system gives it to nobody, though a server may bind it."""
+    with socket.create_server((host, 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
+        return probe.getsockname()[1]
 
 
 def _read(settings: Path) -> dict[str, str]:

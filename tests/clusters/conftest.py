@@ -8,6 +8,7 @@ import pytest
 from tests.clusters.programs import require
 from tests.clusters.runs import BARS, SCENARIOS, SEED, SHARD_ROWS, Run
 from tests.clusters.slurm import PROGRAMS, cluster
+from tests.gate import gate_before
 
 
 @pytest.fixture(scope="session")
@@ -29,13 +30,14 @@ def slurm(slurm_cluster):
 @pytest.fixture(scope="session")
 def one_workers_digest(daily_model, tmp_path_factory):
     dataset = daily_model.write(tmp_path_factory.mktemp("one"), SCENARIOS, BARS, SEED, workers=1, shard_rows=SHARD_ROWS)
+    assert dataset.plan.tasks >= 8, "The gate needs two tasks for each of four ranks"
     return dataset.manifest["index_digest"]
 
 
 @pytest.fixture
 def run(model_folder, one_workers_digest, tmp_path):
-    run = Run(model_folder, tmp_path / "my run", one_workers_digest)
-    yield run
-    for process in run.processes():
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    with gate_before(out := tmp_path / "my run") as gate:
+        yield (run := Run(model_folder, out, one_workers_digest, gate))
+        for process in run.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

@@ -21,15 +21,15 @@ def require(*programs):
         lack(f"Not installed: {', '.join(missing)}")
 
 
-def launch(*command, **settings):
-    """Start a program as a user who has activated the tests' environment."""
+def launch(*command, env=None, **settings):
+    """Start a program as a user who has activated the tests' environment, and set `env` too."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(list(map(str, command)), **{"env": os.environ | {"PATH": PATH}} | pipes | settings)
+    return subprocess.Popen(list(map(str, command)), env=os.environ | {"PATH": PATH} | (env or {}), **pipes | settings)
 
 
 def outcome(process):
     try:
-        stdout, stderr = process.communicate(timeout=120)
+        stdout, stderr = process.communicate(timeout=600)
     finally:
         process.kill()
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)

@@ -19,9 +19,9 @@ NEVER_LEFT = ExitStack()
 
 
 def hold_rank_0(task):
-    """Rank 0's task lasts until the others have done all the rest."""
-    (FOLDER / f"task-{task}").touch()
-    wait_for(lambda: RANK or len(list(FOLDER.glob("task-*"))) == 30)
+    """The others wait until rank 0 has a task, and that lasts until they have done all the rest."""
+    (FOLDER / f"task-{task}-{RANK}").touch()
+    wait_for(lambda: any(FOLDER.glob("task-*-0")) if RANK else len(list(FOLDER.glob("task-*"))) == 30)
     yield RANK
 
 

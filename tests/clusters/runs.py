@@ -1,7 +1,5 @@
 """One job, long enough to interrupt, which every engine must turn into the same files."""
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,9 +7,10 @@ import psutil
 import pytest
 
 import synthgen
-from tests.commands import has_ended, wait_for
+from tests.commands import wait_for
+from tests.gate import Gate
 
-SCENARIOS, BARS, SEED, SHARD_ROWS = 320, 2500, 5, 160_000
+SCENARIOS, BARS, SEED, SHARD_ROWS = 160, 2500, 5, 160_000
 
 
 @dataclass
@@ -19,6 +18,7 @@ class Run:
     model: Path
     out: Path
     digest: str  # of the index that one worker writes, which holds every file's checksum
+    gate: Gate
     kept: dict = field(default_factory=dict)
 
     @property
@@ -37,20 +37,12 @@ class Run:
             if process.info["name"] == "synthgen" and str(self.out) in (process.info["cmdline"] or ())
         ]
 
-    def freeze(self, variable, count):
-        """Suspend the run once it has a shard, and give its `count` processes by their value of `variable`."""
-        processes = wait_for(lambda: len(found := self.processes()) == count and found)
-        wait_for(lambda: self.shards() or any(map(has_ended, processes)))
-        assert self.shards(), "The run ended early"
-        for process in processes:
-            process.suspend()
+    def hold(self, variable, count):
+        """The `count` workers by their value of `variable`, once they wait at the gate."""
+        processes = self.gate.held(count)
         self.kept = self.shards()
+        assert len(self.kept) == count
         return {int(process.environ()[variable]): process for process in processes}
-
-    def thaw(self):
-        for process in self.processes():
-            with suppress(psutil.NoSuchProcess):
-                process.resume()
 
     def assert_unfinished(self):
         wait_for(lambda: not self.processes())
@@ -62,5 +54,5 @@ class Run:
         manifest = synthgen.verify(self.out).manifest
         assert manifest["index_digest"] == self.digest
         assert self.shards().items() > self.kept.items()
-        assert not [name for _, _, names in os.walk(self.out) for name in names if name.endswith(".tmp")]
+        assert not list(self.out.glob(".partial-*"))
         return manifest

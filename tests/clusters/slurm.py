@@ -6,12 +6,13 @@ import re
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from synthgen.engines.spark_cluster import free_port
 from tests.clusters.programs import PATH
 from tests.commands import wait_for
 
@@ -23,7 +24,7 @@ SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
 SlurmUser={user}
 SlurmdUser={user}
-AuthInfo=socket={folder}/munge.sock,cred_expire=5
+AuthInfo=socket={folder}/munge.sock
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 StateSaveLocation={folder}
 SlurmdSpoolDir={folder}/%n
@@ -114,7 +115,7 @@ class Job:
 def cluster(folder):
     slurm, daemons = Slurm(folder), []
     names = {"folder": folder, "user": getpass.getuser(), "host": socket.gethostname().partition(".")[0]}
-    (folder / "slurm.conf").write_text(CONFIGURATION.format(ports=_free_ports(3), **names))
+    (folder / "slurm.conf").write_text(CONFIGURATION.format(ports=[free_port("127.0.0.1") for _ in range(3)], **names))
 
     def start(*command):
         with (folder / "daemons.log").open("ab") as log:
@@ -138,8 +139,3 @@ def cluster(folder):
                 for process in (*daemon.children(recursive=True), daemon):
                     process.kill()
             daemon.wait()
-
-
-def _free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]

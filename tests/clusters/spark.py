@@ -1,12 +1,11 @@
 """Real Spark for tests: on loopback, and with JVMs that start quickly."""
 
-import os
 import sys
 from contextlib import contextmanager, suppress
 
 import psutil
 
-from tests.clusters.programs import PATH, launch, outcome, require
+from tests.clusters.programs import launch, outcome, require
 
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 DAEMON = sys.executable, "-m", "synthgen.engines.spark_cluster"
@@ -14,18 +13,18 @@ DAEMON = sys.executable, "-m", "synthgen.engines.spark_cluster"
 
 def spark_environment(**more):
     require("java", "spark-submit")
-    settings = {"PATH": PATH, "JAVA_TOOL_OPTIONS": QUICK_JVM, "SPARK_LOCAL_IP": "127.0.0.1"} | more
-    return os.environ | {name: str(value) for name, value in settings.items()}
+    settings = {"JAVA_TOOL_OPTIONS": QUICK_JVM, "SPARK_LOCAL_IP": "127.0.0.1"} | more
+    return {name: str(value) for name, value in settings.items()}
 
 
 @contextmanager
-def standalone(folder):
+def standalone(folder, environment):
     """A master and two workers of one core each. Gives their processes; the settings are in folder/settings."""
     settings, here = folder / "settings", ("--host", "127.0.0.1")
-    worker = "worker", settings, *here, "--cores", 1, "--scratch", folder
+    worker = "worker", settings, *here, "--cores", 1
     with (folder / "daemons.log").open("w") as log:
         daemons = [
-            launch(*DAEMON, *role, env=spark_environment(), stdout=log, stderr=log)
+            launch(*DAEMON, *role, env=environment, stdout=log, stderr=log)
             for role in (("master", settings, *here, "--port", 0), worker, worker)
         ]
     try:
@@ -33,7 +32,7 @@ def standalone(folder):
         yield [psutil.Process(daemon.pid) for daemon in daemons]
     finally:
         for daemon in daemons:
-            for process in (*psutil.Process(daemon.pid).children(recursive=True), daemon):
+            for process in (daemon, *psutil.Process(daemon.pid).children(recursive=True)):
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             daemon.wait()

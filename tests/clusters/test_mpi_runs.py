@@ -14,10 +14,12 @@ pytestmark = pytest.mark.xdist_group("slurm")  # they share its one worker's run
 
 
 def start(run):
-    return launch("mpiexec", "-n", 2, "synthgen", "generate", *run.arguments, "--engine", "mpi", "--json")
+    command = "synthgen", "generate", *run.arguments, "--engine", "mpi", "--json"
+    return launch("mpiexec", "-n", 2, *command, env=run.gate.environment)
 
 
 def complete(run):
+    run.gate.open()
     result = outcome(start(run))
     assert (result.returncode, result.stderr) == (0, "")
     assert json.loads(result.stdout) == run.assert_complete()
@@ -42,7 +44,7 @@ print(model.write(sys.argv[2], {SCENARIOS}, {BARS}, {SEED}, engine="mpi", shard_
 @pytest.mark.parametrize("rank", [0, 1])
 def test_after_kill_9_of_a_rank_the_same_command_completes(run, rank):
     launcher = start(run)
-    run.freeze("PMI_RANK", 2)[rank].kill()
+    run.hold("PMI_RANK", 2)[rank].kill()
     assert outcome(launcher).returncode
     run.assert_unfinished()
     complete(run)
@@ -50,9 +52,9 @@ def test_after_kill_9_of_a_rank_the_same_command_completes(run, rank):
 
 def test_ctrl_c_stops_every_rank_with_one_line(run):
     launcher = start(run)
-    for process in run.freeze("PMI_RANK", 2).values():
+    for process in run.hold("PMI_RANK", 2).values():
         process.send_signal(signal.SIGINT)  # as mpiexec passes it on
-    run.thaw()
+    run.gate.open()
     result = outcome(launcher)
     assert (result.returncode, result.stderr) == (130, "Stopped. Run the same command again to carry on.\n")
     run.assert_unfinished()
@@ -60,8 +62,8 @@ def test_ctrl_c_stops_every_rank_with_one_line(run):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A file system of 200 MB."""
-    if (result := outcome(launch("mount", "-t", "tmpfs", "-o", "size=200m", "none", tmp_path))).returncode:
+    """A file system of 64 MB."""
+    if (result := outcome(launch("mount", "-t", "tmpfs", "-o", "size=64m", "none", tmp_path))).returncode:
         lack(f"Cannot mount a file system: {result.stderr}")
     yield tmp_path
     outcome(launch("umount", "--lazy", tmp_path))
@@ -69,10 +71,10 @@ def small_disk(tmp_path):
 
 def test_when_the_disk_fills_the_same_command_completes_once_there_is_room(run, small_disk):
     launcher = start(run)
-    run.freeze("PMI_RANK", 2)
+    run.hold("PMI_RANK", 2)
     with pytest.raises(OSError, match="No space"):
-        (small_disk / "ballast").write_bytes(bytes(201 << 20))
-    run.thaw()
+        (small_disk / "ballast").write_bytes(bytes(65 << 20))
+    run.gate.open()
     result = outcome(launcher)
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1), result.stderr
     assert "Make room" in result.stderr

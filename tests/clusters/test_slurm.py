@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 
 import pytest
 
@@ -18,24 +17,15 @@ def warn(job):
     job.slurm.succeed("scancel", "--batch", "--signal=USR1", job.number)
 
 
+def start(slurm, run, *options, **settings):
+    return slurm.submit(*options, *run.arguments, env=run.gate.environment, **settings)
+
+
 def test_two_nodes_write_the_same_files_and_each_is_metered_once(slurm, run, tmp_path):
     shutil.copytree(ROOT / "slurm", tmp_path / "my scripts")
-    job = slurm.submit(
-        "--nodes=2", "--exclusive", "--chdir=/", "my scripts/generate.sbatch", *run.arguments, cwd=tmp_path
-    )
-    ranks = run.freeze("SLURM_PROCID", 4)
-
-    def n2_has_begun():
-        """The ranks on n1 only creep meanwhile, or they could do all of so short a run."""
-        for process in ranks.values():
-            process.resume()
-        time.sleep(0.01)
-        for rank in (0, 1):
-            ranks[rank].suspend()
-        return any(run.out.glob("logs/energy/*-n2-*"))
-
-    poll(n2_has_begun)
-    run.thaw()
+    job = start(slurm, run, "--nodes=2", "--exclusive", "--chdir=/", "my scripts/generate.sbatch", cwd=tmp_path)
+    run.hold("SLURM_PROCID", 4)
+    run.gate.open()
     assert job.wait() == {"COMPLETED"}, job.log
     assert job.log.count("Wrote") == 1
     energy = run.assert_complete()["energy"]
@@ -49,27 +39,29 @@ def test_two_nodes_write_the_same_files_and_each_is_metered_once(slurm, run, tmp
 
 
 def test_at_the_time_limit_the_job_is_requeued_and_carries_on(slurm, run):
-    job = slurm.submit(GENERATE, *run.arguments)
-    run.freeze("SLURM_PROCID", 1)
+    job = start(slurm, run, GENERATE)
+    run.hold("SLURM_PROCID", 1)
     warn(job)
     run.assert_unfinished()
+    run.gate.open()
     job.release()
     assert (job.wait(), job.field("Restarts")) == ({"COMPLETED"}, {"1"}), job.log
     run.assert_complete()
 
 
 def test_an_array_completes_the_same_files_though_a_task_is_killed(slurm, run):
-    array = slurm.submit("--array=1-2", ARRAY, *run.arguments)
-    run.freeze("SLURM_ARRAY_TASK_ID", 2)[1].kill()
-    run.thaw()
+    array = start(slurm, run, "--array=1-2", "--nodelist=n1", ARRAY)
+    run.hold("SLURM_ARRAY_TASK_ID", 2)[1].kill()
+    assert Job(slurm, f"{array.number}_1").wait() == {"FAILED"}
+    run.gate.open()
     assert array.wait() == {"FAILED", "COMPLETED"}, array.log
     assert len(run.assert_complete()["energy"]["nodes"]) == 1
 
 
 def test_after_kill_9_of_a_whole_array_the_same_command_completes(slurm, run):
     command = "--array=1-2", "--cpus-per-task=2", ARRAY, *run.arguments, "--workers", 1
-    array = slurm.submit(*command)
-    for process in run.freeze("SLURM_ARRAY_TASK_ID", 2).values():
+    array = slurm.submit(*command, env=run.gate.environment)
+    for process in run.hold("SLURM_ARRAY_TASK_ID", 2).values():
         process.kill()
     assert array.wait() == {"FAILED"}
     run.assert_unfinished()
@@ -86,13 +78,14 @@ def test_a_real_failure_is_not_requeued(slurm, tmp_path):
 
 @pytest.fixture
 def slow_job(slurm, tmp_path):
-    """Submits a job whose `synthgen` is a program that runs until it is stopped, and fails after a requeue."""
+    """Submits a job whose `synthgen` or `spark-submit` runs until it is stopped, and fails after a requeue."""
     program = tmp_path / "synthgen"
     program.write_text('#!/bin/sh\necho began\n[ "$SLURM_RESTART_COUNT" ] && exit 3\nexec sleep 600\n')
     program.chmod(0o755)
+    (tmp_path / "spark-submit").symlink_to(program)
 
     def submit(*arguments, tasks=1, **settings):
-        job = slurm.submit(*arguments, env={"PATH": f"{tmp_path}{os.pathsep}{PATH}", **settings})
+        job = slurm.submit(*arguments, env={"PATH": f"{tmp_path}{os.pathsep}{PATH}", **settings}, cwd=tmp_path)
         poll(lambda: job.log.count("began") == tasks)
         return job
 
@@ -113,6 +106,17 @@ def test_the_last_task_of_an_array_requeues_itself_alone(slurm, slow_job):
     warn(last)
     poll(lambda: last.field("Restarts") == {"1"})
     assert (first.field("JobState"), first.field("Restarts")) == ({"RUNNING"}, {"0"})
+
+
+def test_spark_is_requeued_too_and_each_attempt_removes_its_secret(slow_job, tmp_path):
+    (daemon := tmp_path / "daemon").write_text('#!/bin/sh\n[ "$3" = wait ] || exec sleep 600\n')
+    daemon.chmod(0o755)
+    job = slow_job(ROOT / "slurm/spark.sbatch", PYSPARK_PYTHON=str(daemon))
+    assert len(list(tmp_path.glob(".spark-*"))) == 1
+    warn(job)
+    job.release()
+    assert (job.wait(), job.field("Restarts"), job.field("ExitCode")) == ({"FAILED"}, {"1"}, {"3:0"}), job.log
+    assert not list(tmp_path.glob(".spark-*"))
 
 
 def test_a_cancelled_job_is_not_requeued(slurm, slow_job):

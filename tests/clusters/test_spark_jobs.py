@@ -13,13 +13,23 @@ from synthgen.dataset.verify import verify
 from synthgen.engines.spark_cluster import FILE, SECRET
 from synthgen.models.fitted import FittedModel
 from tests.clusters.programs import ROOT, launch, outcome
+from tests.clusters.runs import BARS, SCENARIOS, SHARD_ROWS
 from tests.clusters.spark import spark_environment, standalone
-from tests.commands import snapshot, wait_for
+from tests.commands import snapshot
+from tests.gate import gate_before
+from tests.pages import blocks
 from tests.pipeline.inputs import dirty_market
 
 
 def documented(program):
-    return shlex.split(re.search(f"^{program} .*", (ROOT / "docs/spark.md").read_text(), re.MULTILINE)[0])
+    lines = "".join(blocks("spark.md", "sh")).splitlines()
+    return shlex.split(next(line for line in lines if line.startswith(program)))
+
+
+def command_lines(*roots):
+    for process in (*roots, *(child for root in roots for child in root.children(recursive=True))):
+        with suppress(psutil.NoSuchProcess):
+            yield " ".join(process.cmdline())
 
 
 def test_the_documented_command_gives_the_local_graph_and_bars(tmp_path):
@@ -41,32 +51,36 @@ def test_the_documented_command_gives_the_local_graph_and_bars(tmp_path):
 
 def test_a_standalone_cluster_keeps_its_secret_and_survives_a_killed_executor(tmp_path):
     dirty_market().to_parquet(tmp_path / "bars.parquet")
-    plan = "--out", "out", "--scenarios", 320, "--bars", 300, "--shard-rows", 30_000, "--model", "hawkes"
-    environment = spark_environment(SPARK_CONF_DIR=tmp_path / "settings")
-    with standalone(tmp_path) as daemons:
-        job = launch("spark-submit", ROOT / "jobs/pipeline.py", "bars.parquet", *plan, cwd=tmp_path, env=environment)
-        wait_for(lambda: job.poll() is not None or any((tmp_path / "out/bars").glob("*.parquet")))
-        assert job.poll() is None, outcome(job)
-        commands = []
-        for root in (*daemons, psutil.Process(job.pid)):
-            for process in (root, *root.children(recursive=True)):
-                with suppress(psutil.NoSuchProcess):
-                    commands.append(" ".join(process.cmdline()))
-        (executor,) = daemons[1].children()
-        executor.kill()
-        result = outcome(job)
-
-        settings = (tmp_path / "settings" / FILE).read_text()
-        secret = re.search(f"{SECRET} (.*)", settings)[1]
+    plan = "--out", "out", "--scenarios", SCENARIOS, "--bars", BARS, "--shard-rows", 2 * SHARD_ROWS, "--model", "hawkes"
+    with gate_before(tmp_path / "out") as gate:
+        environment = spark_environment(
+            SPARK_CONF_DIR=tmp_path / "settings", SPARK_LOCAL_DIRS=tmp_path / "scratch", **gate.environment
+        )
+        with standalone(tmp_path, environment) as daemons:
+            command = "spark-submit", ROOT / "jobs/pipeline.py", "bars.parquet", *plan
+            job = launch(*command, cwd=tmp_path, env=environment)
+            # The JVM nearest to a Python worker is its executor. A daemon has other children too, such as zombies.
+            executors = [
+                next(parent for parent in worker.parents() if parent.name() == "java")
+                for worker in gate.held(2, lambda: job.poll() is None)
+            ]
+            options, commands = (
+                [one.cmdline() for one in executors],
+                [*command_lines(*daemons, psutil.Process(job.pid))],
+            )
+            executors[0].kill()
+            gate.open()
+            result = outcome(job)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "Lost executor" in result.stderr
     verify(tmp_path / "out")
-    synthgen.load(tmp_path / "out/model").write(tmp_path / "local", 320, 300, 0, workers=1, shard_rows=30_000)
+    synthgen.load(tmp_path / "out/model").write(
+        tmp_path / "local", SCENARIOS, BARS, workers=1, shard_rows=2 * SHARD_ROWS
+    )
     assert snapshot(tmp_path / "out/bars") == snapshot(tmp_path / "local/bars")
 
-    executors = [command for command in commands if "CoarseGrainedExecutorBackend" in command]
-    assert len(executors) == 2
-    assert all("-Dspark.authenticate=true" in one and "-Dspark.network.crypto.enabled=true" in one for one in executors)
+    secret = re.search(f"{SECRET} (.*)", (tmp_path / "settings" / FILE).read_text())[1]
+    assert all({"-Dspark.authenticate=true", "-Dspark.network.crypto.enabled=true"} <= set(one) for one in options)
     assert not any(secret in text for text in (*commands, result.stdout, result.stderr))
     assert [name for name, content in snapshot(tmp_path).items() if secret.encode() in content] == [f"settings/{FILE}"]
     assert (tmp_path / "settings" / FILE).stat().st_mode & 0o077 == 0
@@ -76,8 +90,7 @@ def test_a_standalone_cluster_keeps_its_secret_and_survives_a_killed_executor(tm
 def test_spark_runs_inside_an_allocation(slurm, daily_model, model_folder, tmp_path):
     (tmp_path / "model").symlink_to(model_folder)
     (tmp_path / "slurm").symlink_to(ROOT / "slurm")
-    quick = {name: spark_environment()[name] for name in ("JAVA_TOOL_OPTIONS", "SPARK_LOCAL_IP")}
-    job = slurm.submit(*documented("sbatch")[1:], cwd=tmp_path, env=quick)
+    job = slurm.submit(*documented("sbatch")[1:], cwd=tmp_path, env=spark_environment())
     assert job.wait() == {"COMPLETED"}, job.log
     daily_model.write(tmp_path / "local", 100, 250, 0, workers=1)
     assert snapshot(tmp_path / "data/bars") == snapshot(tmp_path / "local/bars") != {}

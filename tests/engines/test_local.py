@@ -14,11 +14,10 @@ def run(function, tasks, workers):
 
 
 def test_every_task_runs_once_and_every_worker_takes_part(tmp_path):
-    before = psutil.Process().children()
     tasks, processes = zip(*run(Meeting(tmp_path, 3), 20, workers=3), strict=True)
     assert sorted(tasks) == list(range(20))
     assert len(set(processes)) == 3
-    assert psutil.Process().children() == before
+    assert set(filter(psutil.pid_exists, processes)) == {os.getpid()}
 
 
 @pytest.mark.parametrize(("fault", "message"), [("raise", "as asked"), ("die", r"worker died \(signal 9\)")])
