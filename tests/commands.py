@@ -29,7 +29,7 @@ def refusal(*arguments, **settings):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 600
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.01)

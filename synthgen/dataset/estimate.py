@@ -21,6 +21,7 @@ from synthgen.dataset.sizing import bytes_per_row
 from synthgen.energy.hardware import node_name
 from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
+from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.waves import Waves
 
 SAMPLE_SECONDS, PROBE_BYTES = 2.0, 1 << 25
@@ -151,7 +152,7 @@ def _row_groups(job: Job, tasks: range) -> Iterator[float]:
 def _work(plan: Plan, task: int) -> float:
     """In rows of a full block."""
     scenarios = len(plan.scenarios_of(task))
-    return (scenarios + IDLE_LANE * (-scenarios % plan.block)) * plan.bars * plan.symbols
+    return (scenarios + IDLE_LANE * (-scenarios % BLOCK)) * plan.bars * plan.symbols
 
 
 def makespan(ready: list[float], tasks: int, seconds: float, last_seconds: float) -> float:

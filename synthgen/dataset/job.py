@@ -59,6 +59,7 @@ class Job:
                 raise SynthgenError(f"Cannot use {name}={number!r}. Give a whole number.")
         symbols, controls = len(model.symbols), controls or Controls()
         plan = Plan(int(scenarios), int(bars), symbols, tiling.BLOCK, tiling.chunk_bars(symbols), int(shard_rows))
+        plan = replace(plan, block=model.block(plan.bars, controls, plan.shard_rows))
         if not 0 <= seed < 2**63:
             raise SynthgenError(f"Cannot use {seed} as a seed. Give a whole number from 0 to 2**63 - 1.")
         if layout not in LAYOUTS:
@@ -121,8 +122,10 @@ class Job:
                 yield batch, {name: run(tile) for name, run in runs.items()}
 
     def warm_up(self) -> None:
-        """Draw one bar, which compiles the kernels if numba's cache lacks them."""
-        next(replace(self, plan=replace(self.plan, scenarios=1, bars=1), controls=Controls()).draws(range(1)))
+        """Draw a little, which compiles the kernels if numba's cache lacks them."""
+        alone = tiling.lanes_for(self.plan.scenarios, self.plan.bars * self.plan.symbols) == 1
+        plan = replace(self.plan, scenarios=1, bars=self.plan.bars if alone else 1)
+        next(replace(self, plan=plan, controls=Controls()).draws(range(1)))
 
     def batches(self, scenarios: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
         """The tiles of bars that the dataset would hold, without the disk."""
@@ -135,5 +138,5 @@ class Job:
         )
 
     def _tiles(self, scenarios: range, in_ticks: bool = False) -> Iterator[pa.RecordBatch]:
-        plan = self.plan
-        return self.model.batches(scenarios, plan.bars, self.seed, self.controls, in_ticks, self.device, plan.scenarios)
+        plan, run = self.plan, (self.seed, self.controls, in_ticks, self.device)
+        return self.model.batches(scenarios, plan.bars, *run, out_of=plan.scenarios, block=plan.block)

@@ -97,14 +97,14 @@ def _sample(job: Job) -> Iterator[Job]:
 def _wandered(job: Job, count: int, bars: int) -> Iterator[Quotes]:
     """Prices and ticks at even steps through `bars`, from coarse random walks. Each symbol gets high ones and low."""
     model, rng, symbols = job.model, np.random.default_rng(0), np.arange(job.plan.symbols)
-    pricer, step = Pricer(model.quotes), bars / count / (2 * HALF_STEPS)
+    pricer, step = Pricer(model.quotes, BLOCK), bars / count / (2 * HALF_STEPS)
     mean = model.drift(job.controls) * model.growth.moving * step
     spread = job.controls.volatility * np.sqrt(model.growth.variance * step)
     ranks = rng.permuted(np.tile((2 * np.arange(count) + 1) * BLOCK // (2 * count), (len(symbols), 1)), axis=1)
     for number, rank in enumerate(ranks.T):
         steps = HALF_STEPS * (2 if number else 1)
-        moves = np.zeros((len(symbols), steps, CHANNEL + len(model.channels), BLOCK), np.float32)
-        moves[:, :, BODY] = rng.normal(mean[:, None, None], spread[:, None, None], moves[:, :, BODY].shape)
-        pricer.price(moves, BLOCK)
+        moves = np.zeros((1, len(symbols), steps, CHANNEL + len(model.channels), BLOCK), np.float32)
+        moves[..., BODY, :] = rng.normal(mean[:, None, None], spread[:, None, None], (len(symbols), steps, BLOCK))
+        pricer.price(moves)
         chosen = pricer.cursors[pricer.cursors[..., 0].argsort(0)[rank, symbols], symbols]
         yield model.quotes._replace(close=chosen[:, 0].copy(), tick=chosen[:, 1:].copy())

@@ -1,6 +1,5 @@
 """The dynamics that the `gnn-lstm` and `gan` models share."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,16 +60,8 @@ class NeuralDynamics(NamedTuple):
             Process(network, shocks_of(ordinary), shocks_of(opening), scales), rows(self.state, *State._fields)
         )
 
-    def start(self) -> NeuralRun:
-        return NeuralRun(self.process, self.state)
-
-    def starts(self) -> Iterator[NeuralRun]:
-        """Setting up takes longer than a block of short scenarios does, so one run is wound back for each."""
-        run = self.start()
-        while True:
-            yield run
-            for lanes, start in zip(run.state, self.state, strict=True):
-                lanes[:] = start[..., None]
+    def start(self, scenarios: int, lanes: int) -> NeuralRun:
+        return NeuralRun(self.process, self.state, scenarios, lanes)
 
     def start_on(self, device: str) -> Run:
         from synthgen.models.running import TorchRun  # torch takes seconds to import

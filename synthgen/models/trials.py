@@ -10,11 +10,11 @@ from synthgen.market.history import History
 from synthgen.market.moves import to_moves
 from synthgen.models.sample import Frame, Sample
 from synthgen.models.standard import Bars, stack_fields
+from synthgen.sampling.course import Dynamics, draw_moves
 from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import CHANNEL, Clock, Stress
 from synthgen.sampling.pricing import Pricer, Quotes
-from synthgen.sampling.sampler import Dynamics, draw_moves
 
 T = TypeVar("T")
 TRIAL_SEED = 1 << 62  # far from any that a user would give
@@ -49,14 +49,14 @@ class Trials:
 
     def block(self, dynamics: Dynamics, look: Callable[[Sample], T], number: int) -> list[T]:
         """What `look` finds in each scenario of one block."""
-        noise = Noise(TRIAL_SEED, range(number * BLOCK, (number + 1) * BLOCK), dynamics.noise_width)
-        moves = draw_moves(dynamics.start(), noise, self.clock, self.stress, self.bars.moves.shape[2])
+        noise = Noise(TRIAL_SEED, range(number * BLOCK, (number + 1) * BLOCK), dynamics.noise_width, BLOCK)
+        moves = draw_moves(dynamics.start(BLOCK, BLOCK), noise, self.clock, self.stress, self.bars.moves.shape[2])
         lanes: Iterable[np.ndarray]
         if self.quotes is not None:
-            lanes = map(self._moves_of, Pricer(self.quotes).price(moves, BLOCK).swapaxes(0, 1))
+            lanes = map(self._moves_of, Pricer(self.quotes, BLOCK).price(moves).swapaxes(0, 1))
         else:
-            turned = moves.reshape(len(moves), *moves.shape[:0:-1])
-            for before, after in zip(moves, turned, strict=True):
+            turned = moves.reshape(-1, *moves.shape[:1:-1])
+            for before, after in zip(moves[0], turned, strict=True):
                 after[:] = before.T.copy()  # in place, a symbol at a time: quick, and needs no second block
             lanes = (np.ascontiguousarray(turned[:, lane, :, 1:].swapaxes(0, 1)) for lane in range(BLOCK))
         return [look(Sample(self.frame.masked(fields), self.frame)) for fields in lanes]

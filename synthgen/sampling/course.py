@@ -12,8 +12,10 @@ from synthgen.sampling.pricing import pooled
 
 
 class Run(Protocol):
+    lanes: int  # scenarios run in groups of this many
+
     def advance(self, clock: Clock, noise: np.ndarray, stress: Stress, moves: np.ndarray) -> None:
-        """Fill `moves`, (symbols, bars, fields, lanes), from `noise`, (bars, noise_width, lanes)."""
+        """Fill `moves`, (groups, symbols, bars, fields, lanes), from `noise`, (groups, bars, noise_width, lanes)."""
 
 
 class Dynamics(Protocol):
@@ -24,11 +26,8 @@ class Dynamics(Protocol):
 
     def correlated(self, multiple: float) -> "Dynamics": ...
 
-    def start(self) -> Run:
-        """One block of lanes, on the CPU."""
-
-    def starts(self) -> Iterator[Run]:
-        """One block after another. Each ends the one before."""
+    def start(self, scenarios: int, lanes: int) -> Run:
+        """On the CPU, in groups of `lanes` if it has any use for them."""
 
 
 class Stretch(NamedTuple):
@@ -38,9 +37,9 @@ class Stretch(NamedTuple):
 
 
 def draw_moves(run: Run, noise: Noise, clock: Clock, stress: Stress, fields: int) -> np.ndarray:
-    bars, symbols = stress.jolts.shape
-    moves = pooled((symbols, bars, fields, noise.lanes), np.float32)
-    run.advance(clock, noise.draw(bars), stress, moves)
+    uniform = noise.draw(len(stress.jolts))
+    moves = pooled((len(uniform), *stress.jolts.shape[::-1], fields, noise.lanes), np.float32)
+    run.advance(clock, uniform, stress, moves)
     return moves
 
 
@@ -61,7 +60,7 @@ class Course:
 
     def moves(self, run: Run, scenarios: range) -> Iterator[np.ndarray]:
         """One array for each of the stretches."""
-        noise = Noise(self.seed, scenarios, self.dynamics.noise_width)
+        noise = Noise(self.seed, scenarios, self.dynamics.noise_width, run.lanes)
         for _, clock, stress in self.stretches(warming=True):
             draw_moves(run, noise, clock, stress, self.fields)
         for _, clock, stress in self.stretches():

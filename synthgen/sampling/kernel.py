@@ -1,12 +1,11 @@
-"""The compiled twin of `models.step`: runs a block of scenarios of the neural market, bar by bar."""
+"""The compiled twin of `models.step`: runs scenarios of the neural market, bar by bar."""
 
 import math
 
 import numpy as np
 
 from synthgen.sampling.functions import clip, compiled, exp, inlined, interpolate, log
-from synthgen.sampling.lanes import as_lanes, fill
-from synthgen.sampling.layout import BLOCK
+from synthgen.sampling.lanes import as_lanes, fill, fma
 from synthgen.sampling.parameters import (
     BODY,
     CHANNEL,
@@ -40,7 +39,8 @@ from synthgen.sampling.parameters import (
     State,
     Stress,
 )
-from synthgen.sampling.predict import Workspace, make_workspace, pack, predict
+from synthgen.sampling.predict import Workspace, blank, predict, prepare
+from synthgen.sampling.pricing import pooled
 from synthgen.sampling.surprise import surprise
 
 
@@ -94,13 +94,13 @@ def _observe(beta: np.ndarray, signals: np.ndarray, averages: np.ndarray) -> Non
         signals[i, OWN_SIZE] = min(abs(signals[i, OWN_SIZE] - beta[i] * market), RETURN_CEILING)
         for s in range(signals.shape[1]):
             for d in range(len(DECAYS)):
-                averages[i, d, s] += (1 - DECAYS[d]) * (signals[i, s] - averages[i, d, s])
+                averages[i, d, s] = fma(1 - DECAYS[d], signals[i, s] - averages[i, d, s], averages[i, d, s])
 
 
 @compiled
 def _run(
     process: Process,
-    state: State,
+    states: State,
     work: Workspace,
     scratch: tuple,
     clock: Clock,
@@ -108,41 +108,39 @@ def _run(
     stress: Stress,
     moves: np.ndarray,
 ) -> None:
-    factors, own, sizes, share, drawn, signals, unit = scratch
-    draws, outputs, signal, scales = as_lanes(drawn), as_lanes(work.outputs), as_lanes(signals), process.scales
-    spare = as_lanes(factors), as_lanes(own), as_lanes(sizes), as_lanes(share)
-    for t in range(len(noise)):
-        kind, slot, weekday = clock.kind[t], clock.slot[t], clock.weekday[t]
-        predict(process.network, state, work)
-        shocks = process.opening if kind else process.ordinary
-        surprise(shocks, outputs, as_lanes(noise)[t], spare, draws)
-        for i in range(len(draws)):
-            for f in range(len(unit)):
-                unit[f] = scales.by_kind[kind, i, f] * scales.by_slot[slot, i, f] * scales.by_weekday[weekday, i, f]
-            bar, laid = as_lanes(moves)[i, t], (stress.multiple, stress.drift[i], stress.jolts[t, i])
-            _build(scales, i, kind == 1, unit, outputs[i], draws[i], laid, bar, signal[i])
-        _observe(scales.beta, signal, as_lanes(state.averages))
+    (factors, own, sizes, share, drawn, signals, unit), lanes, scales = scratch, work.lanes, process.scales
+    draws, outputs, signal = as_lanes(drawn, lanes), as_lanes(work.outputs, lanes), as_lanes(signals, lanes)
+    spare = as_lanes(factors, lanes), as_lanes(own, lanes), as_lanes(sizes, lanes), as_lanes(share, lanes)
+    for group in range(len(noise)):
+        averages, hidden, cell = states.averages[group], states.hidden[group], states.cell[group]
+        state = State(as_lanes(averages, lanes), as_lanes(hidden, lanes), as_lanes(cell, lanes))
+        uniform, bars = as_lanes(noise[group], lanes), as_lanes(moves[group], lanes)
+        for t in range(len(uniform)):
+            kind, slot, weekday = clock.kind[t], clock.slot[t], clock.weekday[t]
+            predict(process.network, state, work)
+            surprise(process.opening if kind else process.ordinary, outputs, uniform[t], spare, draws)
+            for i in range(len(draws)):
+                for f in range(len(unit)):
+                    unit[f] = scales.by_kind[kind, i, f] * scales.by_slot[slot, i, f] * scales.by_weekday[weekday, i, f]
+                laid = stress.multiple, stress.drift[i], stress.jolts[t, i]
+                _build(scales, i, kind == 1, unit, outputs[i], draws[i], laid, bars[i, t], signal[i])
+            _observe(scales.beta, signal, state.averages)
 
 
 class NeuralRun:
-    """One block of scenarios, all from the same starting state."""
+    """Scenarios that all start from the same state."""
 
-    def __init__(self, process: Process, start: State) -> None:
-        self.process = process._replace(network=pack(process.network))
-        self.state = State(*(np.repeat(x[..., None], BLOCK, -1) for x in start))
-        self.work = make_workspace(self.process.network)
+    def __init__(self, process: Process, start: State, scenarios: int, lanes: int) -> None:
+        network, self.work = prepare(process.network, lanes)
+        self.process, self.lanes, groups = process._replace(network=network), lanes, -(-scenarios // lanes)
+        self.states = State(*(pooled((groups, *x.shape[:-1], x.shape[-1] * lanes), np.float32) for x in start))
+        for state, first in zip(self.states, start, strict=True):
+            state.reshape(groups, -1, lanes)[:] = first.reshape(-1, 1)
         symbols, fields, _ = process.ordinary.loadings.shape
-        width = max(shocks.common.shape[2] for shocks in (process.ordinary, process.opening))
-        shapes = (
-            (fields, width),
-            (symbols, fields),
-            (symbols, 3),
-            (symbols,),
-            (symbols, fields),
-            start.averages[:, 0].shape,
-        )
-        self.scratch = (*(np.zeros((*shape, BLOCK), np.float32) for shape in shapes), np.zeros(fields, np.float32))
+        factors = fields, max(shocks.common.shape[2] for shocks in (process.ordinary, process.opening))
+        shapes = factors, (symbols, fields), (symbols, 3), (symbols,), (symbols, fields), start.averages[:, 0].shape
+        self.scratch = (*(blank(shape, lanes) for shape in shapes), blank((fields,), 1))
 
     def advance(self, clock: Clock, noise: np.ndarray, stress: Stress, moves: np.ndarray) -> None:
-        """Fill `moves`, (symbols, bars, fields, BLOCK), from `noise`, (bars, 2 + symbols, BLOCK)."""
-        _run(self.process, self.state, self.work, self.scratch, clock, noise, stress, moves)
+        noise, moves = (x.reshape(*x.shape[:-2], -1) for x in (noise, moves))
+        _run(self.process, self.states, self.work, self.scratch, clock, noise, stress, moves)

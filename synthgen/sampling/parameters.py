@@ -84,7 +84,7 @@ class Scales(NamedTuple):
 
 
 class State(NamedTuple):
-    """What a market remembers. The kernel adds an axis of lanes at the end, torch a batch axis in front."""
+    """What a market remembers. The kernel and torch each add an axis for scenarios in front."""
 
     averages: Array  # (N, decays, signals)
     hidden: Array  # (N, HIDDEN)

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from synthgen.sampling.functions import compiled, inlined
-from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP, LOWER, UPPER
 
 WALL = 1e100  # a price this many times above or below 1 turns back, so that float64 can always hold it
@@ -83,11 +82,15 @@ def _price_tile(quotes: Quotes, i: int, cursor: np.ndarray, moves: np.ndarray, l
 @compiled
 def _price(quotes: Quotes, cursors: np.ndarray, moves: np.ndarray, columns: np.ndarray) -> None:
     _, scenarios, symbols, bars = columns.shape
-    for i in range(symbols):
-        for t in range(0, bars, TILE):
-            for lane in range(scenarios):
-                tile = moves[i, t : min(t + TILE, bars)]
-                _price_tile(quotes, i, cursors[lane, i], tile, lane, columns[:, lane, i, t:])
+    lanes = moves.shape[4]
+    for group in range(len(moves)):
+        for i in range(symbols):
+            for t in range(0, bars, TILE):
+                tile = moves[group, i, t : min(t + TILE, bars)]
+                for scenario in range(group * lanes, min((group + 1) * lanes, scenarios)):
+                    _price_tile(
+                        quotes, i, cursors[scenario, i], tile, scenario - group * lanes, columns[:, scenario, i, t:]
+                    )
 
 
 def pooled(shape: tuple[int, ...], dtype: type) -> np.ndarray:
@@ -98,16 +101,16 @@ def pooled(shape: tuple[int, ...], dtype: type) -> np.ndarray:
 class Pricer:
     """Follows the prices of one block of scenarios."""
 
-    def __init__(self, quotes: Quotes) -> None:
+    def __init__(self, quotes: Quotes, scenarios: int) -> None:
         self.quotes = quotes
-        self.cursors = np.tile(np.column_stack([quotes.close, quotes.tick]), (BLOCK, 1, 1))
+        self.cursors = np.tile(np.column_stack([quotes.close, quotes.tick]), (scenarios, 1, 1))
 
-    def price(self, moves: np.ndarray, scenarios: int, in_ticks: bool = False) -> np.ndarray:
+    def price(self, moves: np.ndarray, in_ticks: bool = False) -> np.ndarray:
         """Open, high, low, close and each channel, as (columns, scenarios, symbols, bars).
 
         `in_ticks` gives prices as counts of ticks, and adds the tick as a last column.
         """
-        symbols, bars, fields, _ = moves.shape
-        columns = pooled((fields + in_ticks, scenarios, symbols, bars), np.float64)
+        _, symbols, bars, fields, _ = moves.shape
+        columns = pooled((fields + in_ticks, len(self.cursors), symbols, bars), np.float64)
         _price(self.quotes, self.cursors, moves, columns)
         return columns

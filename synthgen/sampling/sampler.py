@@ -16,7 +16,7 @@ from synthgen.sampling.batches import Assembler, strings
 from synthgen.sampling.controls import Controls
 from synthgen.sampling.course import Course, Dynamics, Stretch, draw_moves
 from synthgen.sampling.devices import check_device
-from synthgen.sampling.layout import BLOCK, chunk_bars
+from synthgen.sampling.layout import BLOCK, CHUNK_ROWS, block_scenarios, chunk_bars, lanes_for
 from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import BODY, CHANNEL, Clock, Stress
 from synthgen.sampling.pricing import Pricer, Quotes
@@ -90,6 +90,10 @@ class Sampler:
         controls.check(self.symbols, bars)
         self.calendar.stamps(self.last_time, bars - 1, bars)
 
+    def block(self, bars: int, controls: Controls, most_rows: int = CHUNK_ROWS) -> int:
+        """The scenarios in one batch."""
+        return block_scenarios((bars + self._warm_up() * controls.long_run) * len(self.symbols), most_rows)
+
     def batches(
         self,
         scenarios: range,
@@ -99,26 +103,32 @@ class Sampler:
         in_ticks: bool = False,
         device: str = "cpu",
         out_of: int | None = None,
+        block: int | None = None,
     ) -> Iterator[pa.RecordBatch]:
-        """For each block of scenarios in turn, its chunks of bars, with rows by scenario, symbol and time.
+        """For each `block` of scenarios in turn, its chunks of bars, with rows by scenario, symbol and time.
 
         A torch device must know the whole run's scenarios, `out_of`, to give each part of it the same bars.
         """
         controls, schema = controls or Controls(), self.tick_schema if in_ticks else self.schema
         check_device(device, neural=hasattr(self.dynamics, "start_on"))
         self.check(bars, controls)
+        rows, block = bars * len(self.symbols), block or self.block(bars, controls)
         if device == "cpu":
             course = self.course(bars, seed, controls)
         else:
             with _SHARING:
                 waves = _shared_waves(self, bars, seed, controls, device, out_of or scenarios.stop)
             course = waves.course
-        runs, assembler = course.dynamics.starts(), Assembler(schema, self._names)
-        for first in range(0, len(scenarios), BLOCK):
-            block, pricer = scenarios[first : first + BLOCK], Pricer(self.quotes)
-            drawn = course.moves(next(runs), block) if device == "cpu" else waves.moves(block)
+        assembler = Assembler(schema, self._names)
+        for first in range(0, len(scenarios), block):
+            count = len(numbers := scenarios[first : first + block])
+            if device == "cpu":
+                drawn = course.moves(course.dynamics.start(count, lanes_for(count, rows)), numbers)
+            else:
+                drawn = waves.moves(numbers)
+            pricer = Pricer(self.quotes, count)
             for stretch, moves in zip(course.stretches(), drawn, strict=True):
-                yield assembler.batch(block, stretch.stamps, pricer.price(moves, len(block), in_ticks))
+                yield assembler.batch(numbers, stretch.stamps, pricer.price(moves, in_ticks))
 
     def course(self, bars: int, seed: int, controls: Controls) -> Course:
         count, drift, jolts = len(self.symbols), self.drift(controls), controls.jolts(self.graph)
@@ -157,10 +167,10 @@ class Sampler:
         bars = int(np.clip(chunk_bars(count), 50, self._warm_up()))
         clock = read_clock(self.calendar, self.calendar.stamps(self.last_time, 0, bars))
         calm = Stress(np.float32(1), np.zeros(count, np.float32), np.zeros((bars, count), np.float32))
-        noise = Noise(0, range(BLOCK), dynamics.noise_width)
-        moves = draw_moves(dynamics.start(), noise, clock, calm, CHANNEL + len(self.channels))
-        returns = moves[:, :, : BODY + 1].sum(2)
-        together = (returns / (returns.std(1, keepdims=True) + 1e-12)).sum(0).var(0).mean()
+        run = dynamics.start(BLOCK, BLOCK)
+        noise = Noise(0, range(BLOCK), dynamics.noise_width, run.lanes)
+        returns = draw_moves(run, noise, clock, calm, CHANNEL + len(self.channels))[:, :, :, : BODY + 1].sum(3)
+        together = (returns / (returns.std(2, keepdims=True) + 1e-12)).sum(1).var(1).mean()
         return float(together - count) / (count * (count - 1))
 
     def _warm_up(self) -> int:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from synthgen.sampling.functions import clip, exp, inlined, interpolate, log
-from synthgen.sampling.lanes import Lanes, fill, gather
+from synthgen.sampling.lanes import Lanes, fill, fma, gather
 from synthgen.sampling.parameters import (
     BODY,
     CASES,
@@ -68,7 +68,7 @@ def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tu
                 own[i, f] = kinship * own[shocks.partner[i, f], f] + math.sqrt(1 - kinship * kinship) * own[i, f]
             rest, explained = fill(0.0), loadings[0] * loadings[0]
             for k in range(1, rank):
-                rest += loadings[k] * factors[f, k]
+                rest = fma(loadings[k], factors[f, k], rest)
                 explained += loadings[k] * loadings[k]
             rest += math.sqrt(1 - explained) * factors[f, rank] * own[i, f]
             market = loadings[0] * (share[i] if f < CHANNEL else fill(1.0))
@@ -77,7 +77,7 @@ def surprise(shocks: Shocks, outputs: np.ndarray, noise: np.ndarray, scratch: tu
             if f > BODY:
                 value += links[fields] * sizes[i, 0] + links[fields + 1] * sizes[i, 1] + links[fields + 2] * sizes[i, 2]
             for earlier in range(f):
-                value += links[earlier] * drawn[i, earlier]
+                value = fma(links[earlier], drawn[i, earlier], value)
             drawn[i, f] = value
             if f == BODY:
                 gap = drawn[i, GAP]

@@ -23,7 +23,7 @@ WAVES_KEPT, TIMED_BARS = 3, 8
 
 class DeviceDynamics(Protocol):
     def start_on(self, device: str) -> Run:
-        """As many lanes as its noise has."""
+        """As many scenarios as its noise has."""
 
 
 def wave_scenarios(symbols: int, bars: int) -> int:
@@ -43,7 +43,12 @@ class Waves:
         """As `Course.moves` gives them for one block."""
         if block.start % BLOCK or block.step != 1 or block[-1] not in self.scenarios:
             raise ValueError(f"On a torch device, scenarios run upward from a multiple of {BLOCK}; not so {block}")
-        number, lane = divmod(block.start, self.width)
+        parts = [self._group(first) for first in block[::BLOCK]]
+        return (np.concatenate(groups) for groups in zip(*parts, strict=True))
+
+    def _group(self, first: int) -> Iterator[np.ndarray]:
+        """The BLOCK scenarios from `first` on."""
+        number, lane = divmod(first, self.width)
         if self.width == BLOCK:  # too long to hold whole
             return self._draw(number, self.course)
         with self._choosing:
@@ -52,7 +57,7 @@ class Waves:
                 self._wave(number + 1)
             for old in [n for n, each in self._waves.items() if each.done() and n != number + 1][: 1 - WAVES_KEPT]:
                 del self._waves[old]
-        return (np.ascontiguousarray(moves[..., lane : lane + BLOCK]) for moves in wave.result())
+        return (moves[lane // BLOCK, None] for moves in wave.result())
 
     def seconds_a_wave(self) -> float:
         """From a few bars of the first wave, after as many to settle."""

@@ -52,6 +52,7 @@ def test_a_scenario_depends_on_the_seed_and_its_number_alone(model, monkeypatch)
     many = run(model, 35, 300)
     assert not np.array_equal(run(model, 1, 300, seed=2).close[0], many.close[0])
     monkeypatch.setattr(layout, "CHUNK_ROWS", 4000)
+    monkeypatch.setattr(layout, "SHORT_BLOCK_ROWS", 4000)
     for count in 1, 18:
         few = run(model, count, 200)
         for name in "open", "high", "low", "close", "volume":

@@ -72,7 +72,7 @@ def test_threads_share_each_wave_and_write_the_same_dataset(model, device, narro
     lanes, advance = [], TorchRun.advance
 
     def counted(run, clock, noise, *rest):
-        lanes.extend([noise.shape[2]] * (len(noise) > 1))
+        lanes.extend([len(noise) * run.lanes] * (noise.shape[1] > 1))
         advance(run, clock, noise, *rest)
 
     monkeypatch.setattr(TorchRun, "advance", counted)

@@ -19,12 +19,12 @@ from synthgen.sampling.layout import BLOCK
 )
 def test_lane_functions_match_numpy(function, exact, values, tolerance):
     @numba.njit
-    def apply(array):
-        lanes = as_lanes(array)
+    def apply(array, width):
+        lanes = as_lanes(array, width)
         for row in range(len(lanes)):
             lanes[row] = function(lanes[row])
 
-    found = values.astype(np.float32).reshape(-1, BLOCK)
+    found = values.astype(np.float32)
     expected = exact(found.astype(float))
-    apply(found)
+    apply(found, (0,) * BLOCK)
     np.testing.assert_allclose(found, expected, **tolerance)

@@ -11,7 +11,7 @@ def priced(size, drift=0.0, bars=2000, close=50.0, tick=(1, 100), softness=0.0, 
     moves[:, :, 2:] = np.abs(moves[:, :, 2:])
     moves[:, :, :2] += drift / 2
     quotes = Quotes(*(np.array([x], float) for x in (close, softness, tick, (100, 1e6), [1000], [1])))
-    return Pricer(quotes).price(moves.astype(np.float32), BLOCK)[:, :, 0], moves[0]
+    return Pricer(quotes, BLOCK).price(moves[None].astype(np.float32))[:, :, 0], moves[0]
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
