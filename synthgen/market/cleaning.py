@@ -14,7 +14,7 @@ from synthgen.market.options import PRICES, ReadOptions
 from synthgen.market.panel import Panel, build_panel
 from synthgen.market.peers import Peers
 from synthgen.market.threads import in_threads
-from synthgen.market.ticks import find_tick
+from synthgen.market.ticks import find_ticks
 from synthgen.market.timeline import Timeline, build_timeline
 from synthgen.market.zones import to_wall
 
@@ -45,10 +45,10 @@ def clean_panel(panel: Panel, timeline: Timeline, options: ReadOptions, notes: N
         lambda s: repair.mask_false_bars(high[s], low[s], close[s], volume[s], signed[s], longest_rest), numbers
     )
     _note_counts(notes, repair.MASK_NOTES, masked, panel)
-    ticks = np.array(in_threads(lambda s: find_tick(open_[s], high[s], low[s], close[s], recent_bars), numbers))
-    if np.isnan(ticks).any():
-        symbol = panel.symbols[np.isnan(ticks).argmax()]
-        raise SynthgenError(f"Every close of {symbol} is zero. Remove that symbol from the input.")
+    for symbol, series, (zeros, *_) in zip(panel.symbols, close, masked, strict=True):
+        if zeros and np.isnan(series).all():
+            raise SynthgenError(f"Every close of {symbol} is zero. Remove that symbol from the input.")
+    ticks = find_ticks((open_, high, low, close), recent_bars)
     signed = [signed[symbol] and is_signed(symbol) for symbol in numbers]  # a placeholder's sign no longer counts
     _adjust(panel, timeline, signed, options.detect_splits, notes, peers)
     mended = in_threads(lambda s: repair.mend_prices(open_[s], high[s], low[s], close[s], signed[s]), numbers)

@@ -22,14 +22,20 @@ CHANNEL_NOTES = {
 }
 
 
-@numba.njit(cache=True, nogil=True)
 def mask_false_bars(
     high: np.ndarray, low: np.ndarray, close: np.ndarray, volume: np.ndarray, signed: bool, longest_rest: int
 ) -> tuple[int, int, int]:
     """Removes the closes that stand for no trading. Zero is a real price only where prices are `signed`."""
-    zeros = spikes = 0
-    if _is_plain(high, low, close, volume, longest_rest):
+    if _is_plain(high, low, close, volume, longest_rest):  # then the slow kernel is not even compiled
         return 0, 0, 0
+    return _mask(high, low, close, volume, signed, longest_rest)
+
+
+@numba.njit(cache=True, nogil=True)
+def _mask(
+    high: np.ndarray, low: np.ndarray, close: np.ndarray, volume: np.ndarray, signed: bool, longest_rest: int
+) -> tuple[int, int, int]:
+    zeros = spikes = 0
     bars, size = np.empty(len(close), np.int32), 0
     for bar, price in enumerate(close):
         if price == 0 and not signed:

@@ -1,72 +1,80 @@
-"""A symbol's price step, from its recent traded prices."""
+"""Each symbol's price step, from its recent traded prices."""
+
+from collections.abc import Sequence
 
 import numba
 import numpy as np
+
+from synthgen.market.threads import in_threads
 
 CENT = 0.01
 _DECIMAL = [float(f"{lead}e{power}") for power in range(-12, 4) for lead in (1, 2, 2.5, 5)]
 _STEPS = np.array(sorted({*_DECIMAL, *(2.0**-power for power in range(3, 9))}, reverse=True))
 
 
+def find_ticks(prices: Sequence[np.ndarray], bars: int) -> np.ndarray:
+    """From the (symbols, times) opens, highs, lows and closes of each symbol's last `bars` bars. Each has one."""
+    closes = np.full((len(prices[0]), bars), np.nan)
+
+    def step_seen(symbol: int) -> float:
+        recent = _last_bars(*(field[symbol] for field in prices), bars)
+        closes[symbol, -len(recent) :] = recent[:, 3]
+        # The last few bars of adjusted history are still the traded ones.
+        return max(_coarsest_step(recent.ravel(), 0.75, 4), _coarsest_step(recent[-20:].ravel(), 0.95, 12))
+
+    ticks = np.array(in_threads(step_seen, range(len(closes))))
+    fine = np.flatnonzero(ticks < CENT)
+    seen, level, move = ticks[fine], _medians(np.abs(closes[fine, -20:])), np.abs(np.diff(closes[fine]))
+    level[level == 0] = 1
+    traded = (seen > 5e-7 * level) | ((seen == 1e-8) & (level < 1))  # anything finer is an adjusted price's rounding
+    most = np.fmin(_medians(np.where(move > 0, move, np.nan)), np.where(level < 1, level / 1000, CENT))
+    ticks[fine] = np.where(traded, seen, [10.0**power for power in np.floor(np.log10(most)).clip(max=-2).tolist()])
+    return ticks
+
+
+def _medians(rows: np.ndarray) -> np.ndarray:
+    """Of each row without its NaN. numpy's own is ten times slower here, and takes seconds to compile in a kernel."""
+    counts = np.isfinite(rows).sum(1, keepdims=True)
+    return np.take_along_axis(np.sort(rows), np.hstack([(counts - 1) // 2, counts // 2]), 1).mean(1)
+
+
 @numba.njit(cache=True, nogil=True)
-def find_tick(open_: np.ndarray, high: np.ndarray, low: np.ndarray, close: np.ndarray, bars: int) -> float:
-    """From this many of the last bars that have a close; NaN if none has."""
-    prices, first = np.empty(4 * bars), 4 * bars
+def _last_bars(open_: np.ndarray, high: np.ndarray, low: np.ndarray, close: np.ndarray, bars: int) -> np.ndarray:
+    rows, first = np.empty((bars, 4)), bars
     for bar in range(len(close) - 1, -1, -1):
         if not np.isnan(close[bar]):
-            first -= 4
-            prices[first], prices[first + 1], prices[first + 2] = open_[bar], high[bar], low[bar]
-            prices[first + 3] = close[bar]
+            first -= 1
+            rows[first, 0], rows[first, 1], rows[first, 2], rows[first, 3] = open_[bar], high[bar], low[bar], close[bar]
             if not first:
                 break
-    prices, closes = prices[first:], prices[first + 3 :: 4].copy()
-    if not len(closes):
-        return np.nan
-    # The last few bars of adjusted history are still the traded ones.
-    seen = max(_coarsest_step(prices, 0.75, 4), _coarsest_step(prices[-80:], 0.95, 12))
-    level = np.median(np.abs(closes[-20:])) or 1.0
-    if seen >= CENT or seen > 5e-7 * level or (seen == 1e-8 and level < 1):
-        return seen  # anything finer is the rounding of adjusted prices
-    moves = _sizes(closes[1:] - closes[:-1])
-    usual_move = np.median(moves) if len(moves) else np.inf
-    return 10.0 ** min(-2.0, np.floor(np.log10(min(usual_move, level / 1000 if level < 1 else CENT))))
+    return rows[first:]
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _coarsest_step(prices: np.ndarray, share: float, fewest: int) -> float:
     """The largest step that this share of the prices lie on, or zero. Too few distinct prices show none."""
-    values = _sizes(prices)
-    if not _has_distinct(values, fewest):
+    sizes, distinct = np.empty(len(prices)), np.empty(fewest)
+    count, kinds, least, most = 0, 0, np.inf, 0.0
+    for price in prices:
+        size = abs(price)
+        if size > 0:
+            sizes[count], count, least, most = size, count + 1, min(least, size), max(most, size)
+            if kinds < fewest:
+                distinct[kinds] = size
+                first = 0
+                while distinct[first] != size:
+                    first += 1
+                kinds += first == kinds
+    if kinds < fewest:
         return 0.0
-    span = values.max() - values.min()
     for step in _STEPS:
-        if step <= span * 1.001:
-            misses = 0
-            for place in range(len(values)):
-                value = values[place]
-                noise = 1.3e-7 * value + 5.1e-7 * (value > CENT)  # of float32, printed with six decimals
-                misses += abs(value - step * np.rint(value / step)) > min(noise, step / 8)
-            if misses <= (1 - share) * len(values) and step <= np.median(values) * 1.001:
+        if step <= (most - least) * 1.001:
+            misses = below = 0
+            for place in range(count):
+                size = sizes[place]
+                noise = 1.3e-7 * size + 5.1e-7 * (size > CENT)  # of float32, printed with six decimals
+                misses += abs(size - step * np.rint(size / step)) > min(noise, step / 8)
+                below += size * 1.001 < step
+            if misses <= (1 - share) * count and 2 * below < count:
                 return step
     return 0.0
-
-
-@numba.njit(cache=True, nogil=True)
-def _sizes(values: np.ndarray) -> np.ndarray:
-    """Absolute values, without zeros and NaN."""
-    sizes, count = np.empty(len(values)), 0
-    for value in values:
-        sizes[count] = abs(value)
-        count += abs(value) > 0
-    return sizes[:count]
-
-
-@numba.njit(cache=True, nogil=True)
-def _has_distinct(values: np.ndarray, wanted: int) -> bool:
-    seen = [0.0][:0]
-    for value in values:
-        if value not in seen:
-            seen.append(value)
-            if len(seen) == wanted:
-                return True
-    return False
