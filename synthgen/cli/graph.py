@@ -47,7 +47,7 @@ def graph(
     history = read_history(inputs, how)
     options = pruning.options(history.symbols, how)
     rolling = rolling_graphs(history, window_bars, window_step, options) if windows else []
-    found, judged = explain_graph(history, options)
+    found, judged = explain_graph(history, options, raw=verdicts is not None)
     paths = analysis.contagion_paths(found, contagion) if contagion else None
     ranking = analysis.roles(found)
 

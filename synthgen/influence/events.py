@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 
 from synthgen.influence.signals import MEAN_SIZE, Signals
 
@@ -32,7 +31,8 @@ def detect_events(signals: Signals) -> Events:
     """Like the signals, a bar's events depend on no later bar and on no other symbol."""
     watched = ~np.isnan(signals.move)
     excess = np.nan_to_num(np.abs(signals.move) / MEAN_SIZE - 1)
-    stormy = 1 + lfilter(np.full(SPELL_BARS, 1 / SPELL_BARS), 1, excess) > SPELL_LEVEL
+    recent = np.apply_along_axis(np.convolve, 1, excess, np.full(SPELL_BARS, 1 / SPELL_BARS))[:, : 1 - SPELL_BARS]
+    stormy = 1 + recent > SPELL_LEVEL
     spell = stormy & np.diff(stormy, prepend=False)
     kinds = signals.move > LARGE_MOVE, signals.move < -LARGE_MOVE, spell, signals.volume > np.log(BURST_LEVEL)
     return Events(np.stack(kinds, axis=1) & watched[:, None], watched)

@@ -66,26 +66,23 @@ def learn_graph(history: History, options: GraphOptions = DEFAULTS) -> Influence
     return _prune_history(history, measure(history), options)[0]
 
 
-def explain_graph(history: History, options: GraphOptions = DEFAULTS) -> tuple[InfluenceGraph, pd.DataFrame]:
+def explain_graph(
+    history: History, options: GraphOptions = DEFAULTS, raw: bool = True
+) -> tuple[InfluenceGraph, pd.DataFrame]:
     """The graph, and every edge that was in question: `source, target, raw_weight, p_value, channel, verdict`.
 
     An edge is in question if a test found it, or if an unpruned Hawkes process of the raw events gives it a
-    `raw_weight`. Its verdict is "kept", or the reason for which it was dropped.
+    `raw_weight`. Its verdict is "kept", or the reason for which it was dropped. The `raw` events take as long again;
+    without them, only the edges that a test found are listed.
     """
     options.check(history.symbols)
     measured = measure(history)
     graph, tested = _prune_history(history, measured, options)
-    windows = time_windows(len(history.symbols), len(history.times), options.window_bars)
-    raw = [measured.signals[:, bars] for bars in windows]
-    markets = [NetMarket(to_channels(signals.move, signals)) for signals in raw]
-    candidates = _candidates(markets, len(history.symbols), options, here)
-    plain = _test(markets, candidates, options, here)
-    weights = _hawkes_weights(list(map(any_event, raw)), candidates, options.solver, sparsity=PROPOSAL_Z).tocoo()
-    proposed = pd.DataFrame({"source": weights.col, "target": weights.row, "raw_weight": weights.data})
-    proposed = proposed[(weights.data > 0) & (weights.row != weights.col)]
-
-    edges = proposed.merge(tested, how="outer").fillna({"raw_weight": 0.0, "p_value": 1.0, "channel": ""})
-    edges = edges.merge(plain[["source", "target"]].assign(found_raw=plain.found_alone), how="left")
+    edges = tested.assign(raw_weight=0.0, found_raw=False)
+    if raw:
+        proposed, plain = _unpruned(measured, options)
+        edges = proposed.merge(tested, how="outer").fillna({"raw_weight": 0.0, "p_value": 1.0, "channel": ""})
+        edges = edges.merge(plain[["source", "target"]].assign(found_raw=plain.found_alone), how="left")
     found, found_alone, found_raw, stable = edges[["found", "found_alone", "found_raw", "stable"]].eq(True).to_numpy().T
     verdicts = {"kept": found & stable, "unstable": found, "indirect": found_alone, "common factor": found_raw}
     names = np.array(history.symbols)
@@ -96,6 +93,17 @@ def explain_graph(history: History, options: GraphOptions = DEFAULTS) -> tuple[I
     )
     columns = ["source", "target", "raw_weight", "p_value", "channel", "verdict"]
     return graph, edges.loc[(edges.raw_weight > 0) | found_alone, columns].reset_index(drop=True)
+
+
+def _unpruned(measured: Measured, options: GraphOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """With the factors left in: the edges of a Hawkes process, and the tests."""
+    symbols, bars = measured.returns.shape
+    raw = [measured.signals[:, window] for window in time_windows(symbols, bars, options.window_bars)]
+    markets = [NetMarket(to_channels(signals.move, signals)) for signals in raw]
+    candidates = _candidates(markets, symbols, options, here)
+    weights = _hawkes_weights(list(map(any_event, raw)), candidates, options.solver, sparsity=PROPOSAL_Z).tocoo()
+    proposed = pd.DataFrame({"source": weights.col, "target": weights.row, "raw_weight": weights.data})
+    return proposed[(weights.data > 0) & (weights.row != weights.col)], _test(markets, candidates, options, here)
 
 
 def prune(
@@ -152,9 +160,8 @@ def _test(
     symbols = len(candidates)
     shares = np.full(len(edges), 1 / max(symbols * (symbols - 1), 1))
     if (prior := options.prior) is not None and len(prior.source):
-        listed = np.isin(edges.source * symbols + edges.target, prior.source * symbols + prior.target) / len(
-            prior.source
-        )
+        pairs = prior.source * symbols + prior.target
+        listed = np.isin(edges.source * symbols + edges.target, pairs) / len(pairs)
         shares = listed if options.only_prior else (shares + listed) / 2
     allowance = options.false_discovery_rate * shares
     found = discoveries(edges.p_value.to_numpy(), allowance)

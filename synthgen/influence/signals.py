@@ -1,11 +1,12 @@
 """Each bar's surprises, measured against the symbol's own past and the time of day."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
+import numba
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from synthgen.market.history import History
 from synthgen.market.moves import Moves, to_moves
@@ -86,4 +87,20 @@ def over_mean_size(field: np.ndarray) -> np.ndarray:
 
 def remember(series: np.ndarray, persistence: float) -> np.ndarray:
     """The exponential average of all bars before each one, along the last axis."""
-    return lfilter([0, 1 - persistence], [1, -persistence], series + 1e-12)  # the offset keeps denormals away
+    rows = np.ascontiguousarray(series + 1e-12, float)  # the offset keeps denormals away
+    _smooth(rows.reshape(prod(series.shape[:-1]), series.shape[-1]), persistence)
+    return rows
+
+
+@numba.njit(cache=True, nogil=True)
+def _smooth(rows: np.ndarray, persistence: float) -> None:
+    """In place. Rows go in fours, whose sums the processor overlaps: scipy's lfilter takes several times as long."""
+    for first in range(0, len(rows), 4):
+        some = rows[first : first + 4]
+        levels = np.zeros(len(some))
+        for bar in range(rows.shape[1]):
+            for row in range(len(some)):
+                some[row, bar], levels[row] = (
+                    levels[row],
+                    (1 - persistence) * some[row, bar] + persistence * levels[row],
+                )
