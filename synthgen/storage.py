@@ -37,7 +37,8 @@ class Folder:
 
     @classmethod
     def at(cls, location: "str | Path | Folder") -> "Folder":
-        text = str(location)
+        if not (text := str(location)):  # as from a variable that was never set
+            raise SynthgenError("The path is empty. Name a file or a folder.")
         if text.startswith(S3):
             if "@" in text.split("/")[2]:
                 raise SynthgenError("An s3:// address must hold no keys. Set AWS_ACCESS_KEY_ID and its secret instead.")
@@ -46,7 +47,7 @@ class Folder:
             return cls(text.rstrip("/"))
         if "://" in text:
             raise SynthgenError(f"Cannot reach {text}. Give a path, or an address that starts with s3://.")
-        return cls(str(Path(text).expanduser() if text.startswith("~/") else Path(text)))
+        return cls(str(Path(text).expanduser() if text.partition("/")[0] == "~" else Path(text)))
 
     def __str__(self) -> str:
         return self.location

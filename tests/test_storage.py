@@ -59,6 +59,7 @@ def test_links_that_leave_the_folder_and_pipes_are_not_read(tmp_path):
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     assert Folder.at("~/run").local == tmp_path / "run"
+    assert Folder.at("~").local == tmp_path
 
 
 def test_a_server_that_refuses_is_named_in_one_line(s3_server, monkeypatch):
@@ -80,7 +81,8 @@ def test_a_server_that_refuses_is_named_in_one_line(s3_server, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("location", "cause"), [("gs://b/x", "starts with s3"), ("s3://id:secret@b/x", "no keys"), ("s3://", "no bucket")]
+    ("location", "cause"),
+    [("gs://b/x", "starts with s3"), ("s3://id:secret@b/x", "no keys"), ("s3://", "no bucket"), ("", "empty")],
 )
 def test_other_addresses_are_refused(location, cause):
     with pytest.raises(SynthgenError, match=cause):
