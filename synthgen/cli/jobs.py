@@ -3,6 +3,8 @@
 import json
 import sys
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +16,7 @@ from synthgen.cli.generate import generate
 from synthgen.cli.graph import check_outputs
 from synthgen.cli.groups import with_groups
 from synthgen.cli.pruning import Prune
+from synthgen.cli.tables import Tables
 from synthgen.dataset.plan import SHARD_ROWS, Plan
 from synthgen.storage import Folder, writing_to
 
@@ -84,6 +87,7 @@ def pipeline(
     as_json: Annotated[bool, typer.Option("--json", help="Print the manifest as JSON.")] = False,
     sign: Annotated[Path | None, keys.key_option("Sign with this signing.pem.")] = None,
     encrypt: keys.Encrypt,
+    tables: Tables,
     engine: running.Where,
     options: reading.Options,
 ) -> None:
@@ -96,9 +100,15 @@ def pipeline(
 
     Plan(scenarios, bars, 1, 1, 1, shard_rows)  # refuses bad numbers now, and not after the fit
     folder, signer = Folder.at(out), Signer.optional(sign)
+    training = Training(model, effort, sample_rows)
+    if any(tables.values()):
+        from synthgen.api.informing import inform
+
+        files = {name: file and str(Folder.at(file).absolute()) for name, file in tables.items()}  # for the executors
+        informing = partial(inform, **files, select=None, options=options, progress=None)
+        training = replace(training, tables=tuple(files.values()), inform=informing)
     with progress_bars() as progress:
-        training, cluster = Training(model, effort, sample_rows), Cluster(engine, folder, progress)
-        fitted = learn_model(inputs, options, training, cluster, encrypt)
+        fitted = learn_model(inputs, options, training, Cluster(engine, folder, progress), encrypt)
         started, job = time.perf_counter(), Job.of(fitted, scenarios, bars, seed, shard_rows=shard_rows, key=encrypt)
         dataset, new_rows = write_dataset(job, folder, engine, progress, signer)
     if as_json:

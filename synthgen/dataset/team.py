@@ -22,10 +22,10 @@ from synthgen.dataset.manifest import intact_manifest
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.shards import Finished, ShardWriter
 from synthgen.dataset.sizing import refuse_without_room
-from synthgen.dataset.verify import Progress
 from synthgen.dataset.writer import prepare, run_tasks
 from synthgen.engines import Engine
 from synthgen.errors import SynthgenError
+from synthgen.progress import Progress
 from synthgen.security.keys import Signer
 from synthgen.storage import Folder, writing_to
 

@@ -1,6 +1,6 @@
 """Check that a dataset is complete and unchanged."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +10,11 @@ from synthgen.dataset.reader import Dataset
 from synthgen.dataset.strays import refuse_strays, refuse_unsigned
 from synthgen.engines import Engine
 from synthgen.engines.threads import ThreadEngine
+from synthgen.progress import Progress
 from synthgen.security.audit import audited
 from synthgen.security.keys import PublicKey
 from synthgen.storage import Folder
 
-Progress = Callable[[str, int, int], None]  # the stage, then the work done and the total
 TASKS = 4096  # at most, so that a cluster's workers each read few pages of the index
 
 

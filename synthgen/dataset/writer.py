@@ -14,10 +14,11 @@ from synthgen.dataset.reader import Dataset
 from synthgen.dataset.receipts import Receipts
 from synthgen.dataset.shards import Finished, ShardWriter
 from synthgen.dataset.sizing import refuse_without_room
-from synthgen.dataset.verify import Progress, check_files
+from synthgen.dataset.verify import check_files
 from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
 from synthgen.errors import SynthgenError
+from synthgen.progress import Progress
 from synthgen.security.audit import audited
 from synthgen.security.keys import Signer
 from synthgen.storage import Folder, writing_to

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Self
 
 from synthgen.dataset.finishing import ENERGY_LOGS
-from synthgen.dataset.verify import Progress
 from synthgen.energy.ledger import Ledger
 from synthgen.engines import Engine
 from synthgen.influence.pieces import Item, Outcome
+from synthgen.progress import Progress
 from synthgen.storage import Folder
 
 

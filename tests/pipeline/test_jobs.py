@@ -17,6 +17,7 @@ from synthgen.pipeline.learning import Training, learn_model
 from synthgen.security.keys import DataKey, make_keys
 from synthgen.storage import Folder
 from tests.commands import snapshot
+from tests.knowledge.companies import simulated_companies, simulated_ratings
 from tests.pipeline.inputs import by_time, cluster, dirty_market
 
 PLAN = "--scenarios", 3, "--bars", 50, "--seed", 7, "--model", "hawkes"
@@ -73,6 +74,27 @@ def test_the_pipeline_gives_the_bars_of_fit_and_generate(tmp_path, job, source):
     assert "other files" in job("pipeline", source, "--out", tmp_path / "local", *PLAN)
     assert "0 scenarios" in job("pipeline", source, "--out", tmp_path / "new", *PLAN, "--scenarios", 0)
     assert not (tmp_path / "new").exists()
+
+
+def test_the_pipeline_learns_the_tables_as_fit_does(tmp_path, job, source):
+    symbols, tables = sorted(set(dirty_market().symbol)), {"companies": tmp_path / "c.csv", "esg": tmp_path / "e.csv"}
+    simulated_companies(symbols).to_csv(tables["companies"], index=False)
+    simulated_ratings(symbols).to_csv(tables["esg"], index=False)
+    arguments = (
+        source,
+        "--out",
+        (out := tmp_path / "out"),
+        *PLAN,
+        *(f"--{name}={path}" for name, path in tables.items()),
+    )
+    job("pipeline", *arguments)
+    local = synthgen.fit(source, "hawkes", **tables)
+    local.write(tmp_path / "local", 3, 50, 7, workers=1)
+    assert FittedModel.load(out / "model").graph == local.graph
+    for table in "bars", "esg":
+        assert snapshot(out / table) == snapshot(tmp_path / "local" / table) != {}
+    simulated_ratings(symbols[1:]).to_csv(tables["esg"], index=False)
+    assert "changed input" in job("pipeline", *arguments)
 
 
 def test_a_stopped_run_keeps_its_stages_encrypted_and_carries_on(tmp_path, source, monkeypatch):
