@@ -19,13 +19,15 @@ def writer_options(schema: pa.Schema) -> dict[str, Any]:
     Prices revisit nearby ticks, and scenarios and timestamps repeat in long runs: zstd's matches find all three
     within a page, at a steady cost. A dictionary of prices is a little quicker while they keep to a narrow range, and
     half again as slow once they wander. Counts hardly repeat, and delta packing leaves nothing in them to compress.
+    Nor do indicators, the floats that may be null.
     """
     counts = [field.name for field in schema if field.type == pa.int64()]
+    raw = {*counts, *(field.name for field in schema if field.type == pa.float64() and field.nullable)}
     return {
         "use_dictionary": ["symbol"],
         "column_encoding": dict.fromkeys(counts, "DELTA_BINARY_PACKED"),
-        "compression": {name: "none" if name in counts else "zstd" for name in schema.names},
-        "compression_level": {name: -1 for name in schema.names if name not in counts},
+        "compression": {name: "none" if name in raw else "zstd" for name in schema.names},
+        "compression_level": {name: -1 for name in schema.names if name not in raw},
         "write_statistics": ["scenario", "timestamp"],  # the other columns span the same values in every row group
         "write_batch_size": 8192,
         "data_page_version": "1.0",

@@ -20,12 +20,12 @@ def bars_in(tile: pa.RecordBatch) -> int:
 
 
 def select(tile: pa.RecordBatch, scenarios: Sequence[int], bars: int) -> pa.RecordBatch:
-    """The tile cut to these scenarios and to its first `bars` bars."""
-    held = scenarios_in(tile)
-    if len(scenarios) == len(held) and bars >= bars_in(tile):
-        return tile
-    rows = np.arange(len(tile)).reshape(len(held), -1, bars_in(tile))
-    return tile.take(rows[np.searchsorted(held, scenarios), :, :bars].ravel())
+    """The tile cut to these scenarios, which ascend, and to its first `bars` bars."""
+    places = np.searchsorted(held := scenarios_in(tile), scenarios)
+    if bars >= bars_in(tile) and places[-1] - places[0] < len(places):
+        each = len(tile) // len(held)
+        return tile.slice(places[0] * each, len(places) * each)
+    return tile.take(np.arange(len(tile)).reshape(len(held), -1, bars_in(tile))[places, :, :bars].ravel())
 
 
 def by_block(scenarios: Sequence[int], block: int, available: int) -> Iterator[tuple[int, list[int]]]:
@@ -42,12 +42,19 @@ def by_block(scenarios: Sequence[int], block: int, available: int) -> Iterator[t
 
 def to_table(tiles: Iterable[pa.RecordBatch]) -> pa.Table:
     """All the rows, ordered by scenario, symbol and time."""
-    tables = []
-    for _, group in groupby(tiles, lambda tile: tile["scenario"][0].as_py()):
-        block = list(group)
-        table = pa.Table.from_batches(block)
-        if len(block) > 1:
-            series = [np.arange(len(tile)) // bars_in(tile) for tile in block]
-            table = table.take(np.argsort(np.concatenate(series), kind="stable"))
-        tables.append(table)
-    return pa.concat_tables(tables)
+    blocks = groupby(tiles, lambda tile: tile["scenario"][0].as_py())
+    return pa.Table.from_batches(_joined(list(block)) for _, block in blocks)
+
+
+def _joined(block: list[pa.RecordBatch]) -> pa.RecordBatch:
+    """One tile, of all these tiles' bars."""
+    if len(block) == 1:
+        return block[0]
+    series = len(block[0]) // bars_in(block[0])
+
+    def join(parts: Sequence[pa.Array]) -> pa.Array:
+        if isinstance(first := parts[0], pa.DictionaryArray):
+            return pa.DictionaryArray.from_arrays(join([part.indices for part in parts]), first.dictionary, safe=False)
+        return pa.array(np.hstack([part.to_numpy().reshape(series, -1) for part in parts]).ravel(), first.type)
+
+    return pa.record_batch([join([tile[name] for tile in block]) for name in block[0].schema.names], block[0].schema)

@@ -53,14 +53,15 @@ def _shape(field: int, tail: float, skew: float, shocks: Shocks, gain: Any) -> N
         return
     still = maps.clip(-(stillness := shocks.stillness[:, field, None, None]), stillness)
     bent = _bend(maps - still, tail * gain, skew * gain)
-    before, after, size = (_mean_over(shocks.own[..., field], x) for x in (maps - still, bent, np.abs(bent)))
+    shares = _shares(shocks.own[..., field])
+    before, after, size = (x @ shares for x in (maps - still, bent, np.abs(bent)))
     maps[:] = still + bent - (after - before) / (size + 1e-9) * np.abs(bent)
 
 
-def _mean_over(draws: np.ndarray, maps: np.ndarray) -> np.ndarray:
-    """Roughly the mean of each map, where combined shocks are like these (symbols, rows) draws."""
+def _shares(draws: np.ndarray) -> np.ndarray:
+    """(symbols, knots, 1): roughly how often each knot is met, where combined shocks are like these draws."""
     knots = np.rint((draws / (np.abs(draws) + KNOT_SOFTNESS) + 1) * (KNOTS / 2)).astype(int)
-    return np.take_along_axis(maps, knots[:, None], 2).mean(2, keepdims=True)
+    return np.array([np.bincount(row, minlength=KNOTS + 1) / len(row) for row in knots], np.float32)[..., None]
 
 
 def _market_shape(tail: float, skew: float, shocks: Shocks, gain: float) -> None:

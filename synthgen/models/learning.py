@@ -1,6 +1,6 @@
 """The stages that fit the neural market: likelihood, shocks, an adversary if asked for, and calibration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -19,6 +19,7 @@ from synthgen.models.shocks import fit_shocks, sample
 from synthgen.models.standard import Bars, fit_scales
 from synthgen.models.statistics import Statistic
 from synthgen.models.step import computing_on, one_thread, to_numpy
+from synthgen.progress import Progress
 from synthgen.sampling.parameters import MARKET_SHARE, Network, Process, Scales
 from synthgen.sampling.sampler import Growth
 
@@ -31,7 +32,7 @@ def learn(
     graph: InfluenceGraph,
     seed: int,
     effort: float,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
     adversarial: bool,
     device: str = "cpu",
     further: Sequence[Statistic] = (),

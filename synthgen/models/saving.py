@@ -48,7 +48,9 @@ def write_files(folder: Folder, arrays: bytes, description: bytes, key: DataKey 
 def read_files(folder: Folder, key: DataKey | None) -> list[bytes]:
     """The arrays and the description."""
     if not holds_model(folder):
-        raise SynthgenError(f"{folder} is not a model: it has no {DESCRIPTION}. Make one with `synthgen fit`.")
+        raise SynthgenError(
+            f"{folder} is not a model: there is no {folder / DESCRIPTION}. Name the --out folder of fit."
+        )
     if folder.size(DESCRIPTION) is not None:
         return [folder.read(name) for name in PLAIN]
     if key is None:

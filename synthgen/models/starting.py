@@ -1,6 +1,7 @@
 """Sets a fitted model to carry on from a chosen point of a history."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from synthgen.errors import SynthgenError
 from synthgen.influence.events import detect_events
 from synthgen.influence.signals import measure_signals
 from synthgen.market.history import History
+from synthgen.market.notes import some
 from synthgen.models.fitted import FittedModel
 from synthgen.models.hawkes import memory_after
 from synthgen.models.neural import NeuralDynamics
@@ -22,7 +24,7 @@ FEWEST_BARS = 20
 def restart(model: FittedModel, history: History, date: Any) -> FittedModel:
     """The network reads the history up to and including `date`; nothing after it is looked at."""
     if missing := [symbol for symbol in model.symbols if symbol not in history.symbols]:
-        raise SynthgenError(f"The history lacks the model's {', '.join(missing[:8])}. Give one with all its symbols.")
+        raise SynthgenError(f"The history lacks the model's {some(missing)}. Give one with all its symbols.")
     if missing := [name for name in model.channels if name not in history.channels]:
         raise SynthgenError(f"The history lacks {missing[0]}, which the model has. Give one with that column.")
     ours, theirs = model.calendar, history.calendar
@@ -31,8 +33,7 @@ def restart(model: FittedModel, history: History, date: Any) -> FittedModel:
     history = take_symbols(history, np.array([history.symbols.index(symbol) for symbol in model.symbols]))
     history = history[: len(history.times) if date is None else _bars_until(history, date)]
     history = replace(history, calendar=ours, channels={name: history.channels[name] for name in model.channels})
-    if (young := history.present.sum(0) < FEWEST_BARS).any():
-        names = ", ".join(np.array(model.symbols)[young][:8])
+    if names := some(compress(model.symbols, history.present.sum(0) < FEWEST_BARS)):
         raise SynthgenError(f"By then, {names} had fewer than {FEWEST_BARS} bars to start from. Choose a later date.")
     if (turned := (history.low <= 0).any(0) & (model.quotes.softness == 0)).any():
         raise SynthgenError(f"{model.symbols[turned.argmax()]} has prices of zero or less, unlike the model's. Refit.")

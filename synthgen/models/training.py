@@ -1,7 +1,8 @@
 """Fits a model of any kind to a history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,15 +11,16 @@ from synthgen.influence import learn_graph
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
 from synthgen.market.moves import to_moves
+from synthgen.market.notes import some
 from synthgen.models.fitted import KINDS, FittedModel
 from synthgen.models.hawkes import fit_hawkes_model
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars, take_symbols
 from synthgen.models.statistics import Statistic
+from synthgen.progress import Progress, silent
 from synthgen.sampling.devices import check_device
 from synthgen.sampling.sampler import Dynamics
 
-Progress = Callable[[str, int, int], None]
 FEWEST_BARS, FEWEST_OF_A_SYMBOL = 100, 20
 MOST_SYMBOLS, MOST_ROWS = 5000, 25_000_000
 
@@ -44,7 +46,7 @@ def fit_model(
     if further and kind == "hawkes":
         raise SynthgenError("The hawkes model is not calibrated, so it cannot match strategies. Use --model gnn-lstm.")
     check_device(device, neural=kind != "hawkes")
-    progress = progress or (lambda *_: None)
+    progress = progress or silent
     history = usable(history, graph)
     bars = Bars.of(history)
     progress("graph", 0, 1)
@@ -62,11 +64,15 @@ def fit_model(
     return FittedModel(history.calendar, graph, channels, last, quotes, growth, dynamics, kind, history.notes)
 
 
+def check_symbol_count(count: int) -> None:
+    if count > MOST_SYMBOLS:
+        raise SynthgenError(f"The history has {count:,} symbols. Fit at most {MOST_SYMBOLS:,} at once.")
+
+
 def usable(history: History, graph: InfluenceGraph | None = None) -> History:
     """What can be learned from, with a note of what is left out."""
     count, longest = len(history.symbols), history.present.sum(0).max()
-    if count > MOST_SYMBOLS:
-        raise SynthgenError(f"The history has {count:,} symbols. Fit at most {MOST_SYMBOLS:,} at once.")
+    check_symbol_count(count)
     if longest < FEWEST_BARS:
         raise SynthgenError(f"The history is too short: {longest} bars a symbol. Give at least {FEWEST_BARS}.")
     if history.close.size > MOST_ROWS:
@@ -74,19 +80,18 @@ def usable(history: History, graph: InfluenceGraph | None = None) -> History:
 
     enough = np.isfinite(to_moves(history).gap).sum(0) >= FEWEST_OF_A_SYMBOL
     if not enough.all():
-        fault = f"fewer than {FEWEST_OF_A_SYMBOL} bars close after one another"
+        names, fault = (
+            some(compress(history.symbols, ~enough)),
+            f"fewer than {FEWEST_OF_A_SYMBOL} bars close after one another",
+        )
         if graph or not enough.any():
-            raise SynthgenError(f"{_names(history, ~enough)} have {fault}. Remove their rows, or give more.")
-        note = f"Symbols with {fault}, left out: {np.sum(~enough)} ({_names(history, ~enough)})"
+            raise SynthgenError(f"{names} have {fault}. Remove their rows, or give more.")
+        note = f"Symbols with {fault}, left out: {np.sum(~enough)} ({names})"
         history = _noted(take_symbols(history, np.flatnonzero(enough)), note)
-    if (still := np.fmax.reduce(history.close) == np.fmin.reduce(history.close)).any():
-        raise SynthgenError(f"The price of {_names(history, still)} is constant: nothing to learn. Remove those rows.")
+    if names := some(compress(history.symbols, np.fmax.reduce(history.close) == np.fmin.reduce(history.close))):
+        raise SynthgenError(f"The price of {names} is constant: nothing to learn. Remove those rows.")
     return history
 
 
 def _noted(history: History, note: str) -> History:
     return replace(history, notes=(*history.notes, note))
-
-
-def _names(history: History, chosen: np.ndarray) -> str:
-    return ", ".join(np.array(history.symbols)[chosen][:8]) + ", ..." * int(chosen.sum() > 8)

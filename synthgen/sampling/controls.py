@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from synthgen.errors import SynthgenError
+from synthgen.market.notes import some
 
 if TYPE_CHECKING:
     from synthgen.influence.graph import InfluenceGraph
@@ -53,8 +54,7 @@ class Controls:
         _within("The yearly drift", self.drift or 0, -0.99, 10)
         for shock in self.shocks:
             if shock.symbol not in symbols:
-                known = ", ".join(symbols[:8]) + ", ..." * (len(symbols) > 8)
-                raise SynthgenError(f"The model has no symbol {shock.symbol!r} to shock. Name one of {known}.")
+                raise SynthgenError(f"The model has no symbol {shock.symbol!r} to shock. It has {some(symbols)}.")
             _within(f"The bar of the shock to {shock.symbol}", shock.bar, 0, bars - 1)
             _within(f"The shock to {shock.symbol} (-0.2 is a fall of 20%)", shock.move, -0.99, 10)
 

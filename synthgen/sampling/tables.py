@@ -21,11 +21,11 @@ class Tile:
     @property
     def stamps(self) -> np.ndarray:
         """In UTC where the bars have a zone."""
-        return self.batch["timestamp"][: self.bars].view(pa.int64()).to_numpy().view("M8[us]")
+        return self.batch["timestamp"][: self.bars].view(pa.int64()).to_tensor().to_numpy().view("M8[us]")
 
     def column(self, name: str) -> np.ndarray:
-        """Read-only, as (scenarios, symbols, bars)."""
-        return self.batch[name].to_numpy().reshape(len(self.scenarios), -1, self.bars)
+        """Read-only, as (scenarios, symbols, bars). An Arrow array's own `to_numpy` would import pandas."""
+        return self.batch[name].to_tensor().to_numpy().reshape(len(self.scenarios), -1, self.bars)
 
 
 class Table(Protocol):
