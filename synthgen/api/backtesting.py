@@ -9,18 +9,19 @@ from synthgen.api.model import Model
 from synthgen.backtest.catalogue import Grid, Named, choose
 from synthgen.backtest.market import Market
 from synthgen.backtest.result import Backtest
-from synthgen.backtest.runner import Bench, Progress
+from synthgen.backtest.runner import Bench
 from synthgen.backtest.scenarios import Scenarios
 from synthgen.backtest.simulator import Trading
 from synthgen.backtest.study import study
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import holds_dataset
-from synthgen.dataset.reader import Dataset
+from synthgen.dataset.reader import Dataset, open_either
 from synthgen.engines import Engine, open_engine
 from synthgen.errors import SynthgenError
 from synthgen.market.options import ReadOptions
 from synthgen.models.fitted import FittedModel
 from synthgen.models.saving import holds_model
+from synthgen.progress import Progress, silent
 from synthgen.sampling.controls import Controls
 from synthgen.storage import Folder
 
@@ -91,7 +92,7 @@ def run_backtest(
         chosen = Scenarios.of(Job.of(drawn, SCENARIOS if scenarios is None else scenarios, length, seed, controls))
     lengths = [len(market)] if market else []
     bench = Bench.of(strategies, trading, warm_up, min(lengths + ([chosen.bars] if chosen else [])))
-    return study(bench, market, chosen, _engine(engine, workers), progress or _silent, notes)
+    return study(bench, market, chosen, _engine(engine, workers), progress or silent, notes)
 
 
 def run_experiment(
@@ -115,7 +116,7 @@ def run_experiment(
     protocol, place = Protocol(**choices), Folder.at(folder)
     place.refuse_unwritable()
     market = protocol.universe(as_history(history, options))
-    folds = walk(market, protocol, place, _engine(engine, workers), progress or _silent)
+    folds = walk(market, protocol, place, _engine(engine, workers), progress or silent)
     findings = Findings.of(folds, Market.of(market).bars_per_year, protocol.describe(market))
     place.write_json("findings.json", findings.to_dict())
     return findings
@@ -132,13 +133,9 @@ def _open(source: Any, key: "DataKey | str | Path | None") -> Dataset | FittedMo
                 raise SynthgenError(
                     f"{folder} holds scenarios, so it must be the only input. Give history with --real."
                 )
-            return Dataset.open(folder, key) if holds_dataset(folder) else FittedModel.load(folder, key)
+            return open_either(folder, key)
     return None
 
 
 def _engine(engine: str | Engine, workers: int | None) -> Engine:
     return open_engine(engine, workers) if isinstance(engine, str) else engine
-
-
-def _silent(stage: str, done: int, total: int) -> None:
-    pass

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from synthgen.api.inputs import Bars, as_history
-from synthgen.dataset.verify import Progress
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.knowledge.background import Background
 from synthgen.knowledge.columns import Source
@@ -13,6 +12,7 @@ from synthgen.knowledge.sources import Tables
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
+from synthgen.progress import Progress, silent
 
 
 def inform(
@@ -26,13 +26,9 @@ def inform(
     progress: Progress | None,
 ) -> tuple[History, dict[str, bytes], InfluenceGraph | None]:
     """The history of the chosen symbols with its notes, the model's attachments, and the edges to favour."""
-    notes, progress = Notes(), progress or (lambda *_: None)
+    notes, progress = Notes(), progress or silent
     if select is not None:
         check(select)
-    if news is not None:
-        from synthgen.news.language import check_language
-
-        check_language()
     tables, market = Tables.read(companies, fundamentals, esg, options), as_history(bars, options)
     tables = tables.fitted_to(market, notes)
     from synthgen.models.standard import take_symbols

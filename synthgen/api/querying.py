@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from synthgen.dataset.manifest import KNOWLEDGE, holds_dataset
-from synthgen.dataset.reader import Dataset
+from synthgen.dataset.manifest import KNOWLEDGE
+from synthgen.dataset.reader import Dataset, open_either
 from synthgen.knowledge.mirror import model_graph
-from synthgen.knowledge.query import Answer, ask, check, with_costs
+from synthgen.knowledge.query import Answer, ask, with_costs
 from synthgen.security.audit import audited
 from synthgen.security.keys import DataKey
-from synthgen.storage import Folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,13 +24,9 @@ def query(folder: str | Path, sparql: str, *, key: DataKey | str | Path | None =
 
 def answer(folder: str | Path, sparql: str, key: DataKey | str | Path | None) -> Answer:
     with audited("query", folder):
-        check(sparql)
-        if holds_dataset(Folder.at(folder)):
-            dataset = Dataset.open(folder, key)
-            graph = with_costs(dataset.file(KNOWLEDGE), dataset.manifest["energy"].get("fit"), dataset.manifest)
+        source = open_either(folder, key)
+        if isinstance(source, Dataset):
+            graph = with_costs(source.file(KNOWLEDGE), source.manifest["energy"].get("fit"), source.manifest)
         else:
-            from synthgen.models.fitted import FittedModel
-
-            model = FittedModel.load(folder, key)
-            graph = with_costs(model_graph(model), model.energy)
+            graph = with_costs(model_graph(source), source.energy)
         return ask(graph, sparql)

@@ -1,6 +1,6 @@
 """Runs strategies on one market, or on every scenario through an engine. Tasks return metrics, never bars."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -15,8 +15,8 @@ from synthgen.backtest.strategy import Strategy
 from synthgen.dataset.plan import ceil_div
 from synthgen.engines import Engine
 from synthgen.errors import SynthgenError
+from synthgen.progress import Progress
 
-Progress = Callable[[str, int, int], None]
 CURVES, CURVE_POINTS = 96, 200  # the scenarios whose equity is kept for a report, and at how many bars
 MOST_RUNS = 10_000_000  # scenarios × strategies: 720 MB of metrics
 TASKS_A_WORKER = 8

@@ -10,7 +10,7 @@ import pyarrow as pa
 from synthgen.backtest.market import FIELDS, Market, bars_per_year
 from synthgen.dataset.job import Job
 from synthgen.dataset.plan import Plan
-from synthgen.dataset.reader import Dataset
+from synthgen.dataset.reader import Dataset, how_many
 from synthgen.errors import SynthgenError
 from synthgen.market.calendar import Calendar
 
@@ -31,10 +31,7 @@ class Scenarios:
     @classmethod
     def of(cls, source: Job | Dataset, count: int | None = None, bars: int | None = None) -> "Scenarios":
         plan = source.plan
-        for name, wanted, held in ("scenarios", count, plan.scenarios), ("bars", bars, plan.bars):
-            if wanted is not None and not 1 <= wanted <= held:
-                raise SynthgenError(f"Cannot use {wanted:,} {name} of a dataset that has {held:,}. Ask for 1 to that.")
-        return cls(source, count or plan.scenarios, bars or plan.bars)
+        return cls(source, how_many(count, plan.scenarios, "scenarios"), how_many(bars, plan.bars, "bars"))
 
     @property
     def plan(self) -> Plan:

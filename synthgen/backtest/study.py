@@ -9,10 +9,11 @@ from synthgen.backtest.compare import block_moments
 from synthgen.backtest.market import Market, bars_per_year
 from synthgen.backtest.metrics import METRICS, measure
 from synthgen.backtest.result import Backtest, Real
-from synthgen.backtest.runner import Bench, Outcomes, Progress, joined, thinned
+from synthgen.backtest.runner import Bench, Outcomes, joined, thinned
 from synthgen.backtest.scenarios import Scenarios
 from synthgen.engines import Engine
 from synthgen.errors import SynthgenError
+from synthgen.progress import Progress
 
 MOST_STRETCHES = 64
 

@@ -24,7 +24,7 @@ def _table(text: str) -> Any:
 
 
 def backtest(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Real bars, a dataset or a model.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Real bars, a dataset or a model.")],
     strategy: Annotated[
         list[str] | None, typer.Option(metavar="NAME", show_default="buy-and-hold", help=STRATEGIES)
     ] = None,

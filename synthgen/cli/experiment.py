@@ -17,7 +17,7 @@ def experiment(
     symbols: Annotated[int, typer.Option(metavar="N", help="The most symbols to use.")] = 40,
     scenarios: Annotated[int, typer.Option(metavar="N", help="Scenarios a fold, and as many bootstraps.")] = 32,
     model: Annotated[str, typer.Option(metavar="KIND", help="gnn-lstm, gan or hawkes.")] = "gnn-lstm",
-    effort: Annotated[float, typer.Option(min=0.01, max=100, metavar="MULTIPLE", help="Of each fold's fit.")] = 1.0,
+    effort: drawing.Effort = 1.0,
     cost_bps: CostBps = 10.0,
     seed: drawing.Seed = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,

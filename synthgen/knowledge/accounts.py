@@ -21,7 +21,8 @@ from synthgen.knowledge.parameters import (
     SOLVENCY,
     Accounts,
 )
-from synthgen.knowledge.rows import Closes, Draws, month_of, schema_of, start_of, to_batch
+from synthgen.knowledge.rows import Closes, month_of, schema_of, start_of, to_batch
+from synthgen.knowledge.streams import Draws
 from synthgen.market.days import utc_offsets
 from synthgen.sampling.tables import Tile
 
@@ -36,8 +37,9 @@ DAY = np.timedelta64(1, "D")
 
 
 class Fundamentals:
-    def __init__(self, model: "FittedModel", accounts: Accounts) -> None:
-        self.model, self.accounts, self.shown = model, accounts, np.flatnonzero(accounts.shown)
+    def __init__(self, model: "FittedModel", drift: np.ndarray, accounts: Accounts) -> None:
+        """`drift` is each symbol's expected log return a year."""
+        self.model, self.drift, self.accounts, self.shown = model, drift, accounts, np.flatnonzero(accounts.shown)
         times = dict.fromkeys(("period_end", "timestamp"), model.schema.field("timestamp").type)
         self.schema = schema_of(model, times | {AMOUNTS[column]: pa.float64() for column in self.shown})
 
@@ -52,7 +54,7 @@ class _Reporting:
         model, accounts = table.model, table.accounts
         self.table, self.months = table, int(accounts.months[0])
         self.draws, self.closes = Draws(block, seed, "fundamentals"), Closes(model, len(block))
-        self.drift = model.growth.mean[accounts.symbol] * model.calendar.bars_per_year * self.months / 12
+        self.drift = table.drift[accounts.symbol] * self.months / 12
         periods = (month_of(model.last_time - accounts.delay * DAY) - accounts.month) // self.months
         self.next = accounts.month + (periods + 1) * self.months
         state = _first_state(accounts, np.log(model.quotes.close[accounts.symbol]), np.abs(periods))

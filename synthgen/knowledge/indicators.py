@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from synthgen.errors import SynthgenError, needs
-from synthgen.knowledge.rows import schema_of, to_batch
+from synthgen.knowledge.rows import schema_of, to_batch, with_keys
 from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.tables import Tile
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from synthgen.models.fitted import FittedModel
 
 MOST_REMEMBERED = 1 << 27  # prices, in one block of scenarios
-FEWEST_BARS = 64  # computed at once, so that short tiles do not repeat the remembered bars too often
+FEWEST_BARS = 128  # computed at once, so that short tiles do not repeat the remembered bars too often
 RANGE = ("high", "low", "close")
 
 
@@ -71,14 +71,17 @@ class Indicator(NamedTuple):
 
         function: Callable = inspect.unwrap(getattr(talib, self.kind.function))  # the wrapper looks for DataFrames
         first, period = max(start - self.memory, 0), [self.period] if self.period else []
+        inputs = {name: series[name][:, first:] for name in self.kind.inputs}
+        count, bars = inputs["close"].shape
+        results = np.empty((len(self.kind.outputs), count, bars - start + first))
+        if np.isnan(function(*(x[0] for x in inputs.values()), *period)).all():  # too few bars, for any series
+            return np.full_like(results, np.nan)
         # TA-Lib takes tiny numbers for zero. Scaling by a power of two changes no digit.
         exponents = np.frexp(series["close"][:, start])[1]
-        scales = np.where(exponents < 6, np.ldexp(1.0, exponents - 10), 1).tolist()
-        inputs = [series[name][:, first:] for name in self.kind.inputs]
-        results = np.empty((len(self.kind.outputs), len(scales), series["close"].shape[1] - start))
-        for number, (scale, *one) in enumerate(zip(scales, *inputs, strict=True)):
+        scales = np.where(exponents < 6, np.ldexp(1.0, exponents - 10), 1)
+        for number, (scale, *one) in enumerate(zip(scales.tolist(), *inputs.values(), strict=True)):
             if scale != 1:
-                one = [x if name == "volume" else x / scale for name, x in zip(self.kind.inputs, one, strict=True)]
+                one = [x if name == "volume" else x / scale for name, x in zip(inputs, one, strict=True)]
             results[:, number] = np.asarray(function(*one, *period))[..., start - first :]
             if scale != 1 and self.kind.in_prices:
                 results[:, number] *= scale
@@ -112,13 +115,19 @@ class Indicators:
                 parts.append(tile.column(name).reshape(-1, tile.bars))
             stamps = np.concatenate(waiting)
             if len(stamps) < FEWEST_BARS and not tile.last:
-                return pa.RecordBatch.from_pylist([], self.schema)
-            series = {name: np.concatenate(parts, axis=1, dtype=float) for name, parts in past.items()}
+                return pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in self.schema.types], schema=self.schema)
+            series = {name: _joined(parts) for name, parts in past.items()}
             past.update({name: [values[:, -self.memory :]] for name, values in series.items()})
             waiting.clear()
             count, bars = series["close"].shape
             values = (x for indicator in self.indicators for x in indicator.compute(series, bars - len(stamps)))
+            if len(stamps) == tile.bars:  # then the rows are the tile's own
+                return with_keys(self.schema, tile.batch.columns[:3], values)
             symbols = np.arange(count // len(block))
             return to_batch(self.schema, tile, symbols.repeat(len(stamps)), [np.tile(stamps, len(symbols))], values)
 
         return advance
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate(parts, axis=1, dtype=float) if len(parts) > 1 else np.asarray(parts[0], float)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from synthgen.knowledge.parameters import SCORES, Ratings
-from synthgen.knowledge.rows import Closes, Draws, month_of, schema_of, start_of, to_batch
+from synthgen.knowledge.rows import Closes, month_of, schema_of, start_of, to_batch
+from synthgen.knowledge.streams import Draws
 from synthgen.sampling.tables import Tile
 
 if TYPE_CHECKING:
@@ -18,8 +19,8 @@ LEVEL, PRICE = -2, -1  # a company's state, after its scores' deviations
 
 
 class Esg:
-    def __init__(self, model: "FittedModel", ratings: Ratings) -> None:
-        self.model, self.ratings = model, ratings
+    def __init__(self, model: "FittedModel", drift: np.ndarray, ratings: Ratings) -> None:
+        self.model, self.drift, self.ratings = model, drift, ratings
         scores = [SCORES[score] for score in ratings.score] + [SCORES[-1]] * bool(ratings.summed[0])
         columns = {"timestamp": model.schema.field("timestamp").type, **dict.fromkeys(scores, pa.float64())}
         self.schema = schema_of(model, columns | {"controversy": pa.int32()})
@@ -32,7 +33,7 @@ class _Rating:
     def __init__(self, table: Esg, block: range, seed: int) -> None:
         model, ratings = table.model, table.ratings
         self.table, self.draws, self.closes = table, Draws(block, seed, "esg"), Closes(model, len(block))
-        self.drift = model.growth.mean[ratings.symbol] * model.calendar.bars_per_year / 4
+        self.drift = table.drift[ratings.symbol] / 4
         state = np.column_stack([ratings.last, ratings.level, np.log(model.quotes.close[ratings.symbol])])
         self.state = np.tile(state, (len(block), 1, 1))
         self.quarter = 0  # the next to be rated, counted from 1970

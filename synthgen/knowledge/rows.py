@@ -1,4 +1,4 @@
-"""What the generated tables share: their keys, their random streams and their view of past prices."""
+"""What the generated tables share: their keys and their view of past prices."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -22,28 +22,28 @@ def to_batch(
     schema: pa.Schema, tile: Tile, symbols: np.ndarray, times: Sequence[np.ndarray], values: Iterable[np.ndarray]
 ) -> pa.RecordBatch:
     """`symbols` and `times` describe rows that every scenario has; each of `values` is (scenarios, rows)."""
-    count = len(tile.scenarios)
-    codes = np.tile(symbols.astype(np.int32), count)
-    columns = [
-        np.array(tile.scenarios, np.int32).repeat(len(symbols)),
-        pa.DictionaryArray.from_arrays(codes, tile.batch["symbol"].dictionary, safe=False),
-        *(pa.array(np.tile(time.view(np.int64), count)).view(schema.field("timestamp").type) for time in times),
-    ]
-    for field, value in zip(list(schema)[len(columns) :], values, strict=True):
-        columns.append(pa.array(value.ravel(), field.type, from_pandas=field.nullable))
-    return pa.record_batch(columns, schema=schema)
+    block = tile.scenarios
+    numbers = np.arange(block.start, block.stop, dtype=np.int32).repeat(len(symbols))
+    keys = key_columns(tile, numbers, np.tile(symbols.astype(np.int32), len(block)))
+    return with_keys(schema, keys, [*(np.tile(time, len(block)) for time in times), *values])
 
 
-class Draws:
-    """Uniform numbers, from a stream for each scenario that neither the bars nor another table use."""
+def key_columns(tile: Tile, scenarios: np.ndarray, symbols: np.ndarray) -> list[pa.Array]:
+    codes, names = _array(symbols, pa.int32()), tile.batch["symbol"].dictionary
+    return [_array(scenarios, pa.int32()), pa.DictionaryArray.from_arrays(codes, names, safe=False)]
 
-    def __init__(self, block: range, seed: int, table: str) -> None:
-        number = int.from_bytes(table[:4].encode())
-        self._streams = [np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(k, number))) for k in block]
 
-    def take(self, *shape: int) -> np.ndarray:
-        """(scenarios, *shape)"""
-        return np.stack([stream.random(shape) for stream in self._streams])
+def with_keys(schema: pa.Schema, keys: Sequence[pa.Array], values: Iterable[np.ndarray]) -> pa.RecordBatch:
+    """`values` are the other columns, each already of its field's type. NaN is null where the field allows that."""
+    rest = zip(list(schema)[len(keys) :], values, strict=True)
+    return pa.RecordBatch.from_arrays([*keys, *(_array(x, one.type, one.nullable) for one, x in rest)], schema=schema)
+
+
+def _array(values: np.ndarray, kind: pa.DataType, nullable: bool = False) -> pa.Array:
+    """From buffers, since `pa.array` is slower and imports pandas."""
+    values = values.ravel()
+    known = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little")) if nullable else None
+    return pa.Array.from_buffers(kind, len(values), [known, pa.py_buffer(values.view(np.uint8))])
 
 
 class Closes:

@@ -1,6 +1,6 @@
 """Gives each headline its companies, its sentiment and its event."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,7 @@ from synthgen.news.linking import Linker
 from synthgen.news.reading import Headlines, read_news
 from synthgen.news.scorers import Scorer, open_scorer
 from synthgen.news.text import clean, once_each
-
-Progress = Callable[[str, int, int], None]
+from synthgen.progress import Progress
 
 
 def annotate(

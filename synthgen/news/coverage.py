@@ -10,8 +10,8 @@ Attention and mood hold for a spell, and are then drawn again.
 
 from typing import TYPE_CHECKING, NamedTuple
 
-import numba
 import numpy as np
+from numba.extending import register_jitable
 
 if TYPE_CHECKING:
     from synthgen.market.calendar import Calendar
@@ -78,6 +78,7 @@ class Coverage(NamedTuple):
             raise ValueError("its numbers are out of range")
 
 
+@register_jitable
 def changes(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Close to the log return, and defined for prices at or below zero."""
     return 2 * (after - before) / (np.abs(after) + np.abs(before) + 1e-300)
@@ -91,36 +92,18 @@ def phases(calendar: "Calendar", stamps: np.ndarray) -> np.ndarray:
     return np.where(opening, 0, 1 + (slot * (PHASES - 1) // calendar.slots).clip(0, PHASES - 2))
 
 
-@numba.njit(cache=True, nogil=True)
 def with_climate(channels: np.ndarray) -> np.ndarray:
     """Adds CLIMATE, the mean size over the last SLOW bars. The first SLOW bars only serve as its past."""
-    _, bars, symbols = channels.shape
-    x, sums = np.empty((4, bars - SLOW, symbols), np.float32), np.zeros(symbols)
-    for bar in range(SLOW):
-        for i in range(symbols):
-            sums[i] += channels[SIZE, bar, i]
-    for bar in range(bars - SLOW):
-        for channel in range(CLIMATE):
-            for i in range(symbols):
-                x[channel, bar, i] = channels[channel, SLOW + bar, i]
-        for i in range(symbols):
-            sums[i] += np.float64(channels[SIZE, SLOW + bar, i]) - channels[SIZE, bar, i]
-            x[CLIMATE, bar, i] = sums[i] * (1 / SLOW)
-    return x
+    sums = channels[SIZE].cumsum(0, float)
+    return np.concatenate([channels[:, SLOW:], [(sums[SLOW:] - sums[:-SLOW]) / SLOW]], dtype=np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
 def filtered(x: np.ndarray, taps: np.ndarray) -> np.ndarray:
     """taps . x at every bar that has LAGS bars on each side."""
-    bars, symbols = x.shape[1] - 2 * LAGS, x.shape[2]
-    total = np.zeros(bars * symbols, np.float32)
-    for channel in range(taps.shape[0]):
-        for lag in range(taps.shape[1]):
-            tap, shifted = np.float32(taps[channel, lag]), x[channel].ravel()[lag * symbols :]
-            if tap != 0:
-                for cell in range(len(total)):
-                    total[cell] += tap * shifted[cell]
-    return total.reshape(bars, symbols)
+    total = np.zeros_like(x[0, 2 * LAGS :])
+    for channel, lag in np.argwhere(taps):
+        total += np.float32(taps[channel, lag]) * x[channel, lag : lag + len(total)]
+    return total
 
 
 def excitement(signal: np.ndarray, gain: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
 from synthgen.news.annotation import read_stories, with_events
 from synthgen.news.estimation import fit_coverage
+from synthgen.news.language import check_language
 from synthgen.news.tables import ATTACHMENT
 from synthgen.news.timing import Flow, covered, mentions_of, place_stories
 
@@ -30,7 +31,7 @@ class News:
     prior: InfluenceGraph  # companies that are named together
     attachments: dict[str, bytes]
     notes: tuple[str, ...]
-    events: pd.DataFrame  # symbol, timestamp, actor, action, object, sentiment, action_class
+    events: pd.DataFrame | None  # symbol, timestamp, actor, action, object, sentiment, action_class
     series: pd.DataFrame  # the real history's sentiment table: symbol, timestamp, count, tone
 
 
@@ -46,9 +47,8 @@ def learn_news(
     notes.count("Symbols with no news, and so none in scenarios", len(silent), *silent)
     arrays = {name: np.ascontiguousarray(values) for name, values in coverage._asdict().items()}
     attachments = {ATTACHMENT: safetensors.numpy.save(arrays)}
-    return News(
-        co_mentions(stories, history.symbols), attachments, notes.lines(), _events(mentions), _rows(flow, history)
-    )
+    events = _events(mentions, notes)
+    return News(co_mentions(stories, history.symbols), attachments, notes.lines(), events, _rows(flow, history))
 
 
 def sentiment_table(
@@ -97,8 +97,14 @@ def _placed(
     return stories, mentions
 
 
-def _events(mentions: pd.DataFrame) -> pd.DataFrame:
-    """Each symbol's strongest stories in turn, the latest first among equals."""
+def _events(mentions: pd.DataFrame, notes: Notes) -> pd.DataFrame | None:
+    """Each symbol's strongest stories in turn, the latest first among equals. Nothing that is drawn rests on them."""
+    if "action" not in mentions:
+        try:
+            check_language()
+        except SynthgenError as error:
+            notes.say(f"The knowledge graph gets no events. {error}")
+            return None
     ranked = mentions.drop_duplicates(["symbol", "text"]).reset_index(drop=True)[::-1]
     ranked = ranked.sort_values("sentiment", key=np.abs, ascending=False, kind="stable")
     chosen = ranked.iloc[ranked.groupby("symbol").cumcount().to_numpy().argsort(kind="stable")[:MOST_EVENTS]]

@@ -1,74 +1,140 @@
-"""Draws how many stories each bar has, and the noise in their tone."""
+"""Draws each bar's stories and their tone: the compiled twin of the model in `coverage`, one series at a time."""
 
 import math
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
-from synthgen.news.coverage import Coverage
+from synthgen.knowledge.streams import bits, uniform
+from synthgen.news.coverage import (
+    CLIMATE,
+    CROWDS,
+    GRID,
+    JUMP,
+    JUMPS_FROM,
+    LAGS,
+    MOVE,
+    QUIETEST,
+    SIZE,
+    SLOW,
+    WILDEST,
+    Coverage,
+    changes,
+)
 
 MOST_STORIES = 1e8  # expected of one bar, which keeps a count inside int32
-FEW = 16  # expected stories, up to which one uniform number picks the count
-ATTENTION, MOOD, MOOD_LEFT = range(3)  # a symbol's spells: their values, and the bars that its mood has left
+FEW = 16  # expected stories, up to which a count is an exact quantile
+ATTENTION, MOOD, MOOD_ENDS = range(3)  # a series' spells: their values, and the bar at which its mood ends
 POOL = 1 << 14
+DRAWS = 16  # places in a series' stream for each bar
 
 
-def attention_pool(model: Coverage) -> np.ndarray:
-    """Gamma variates with a mean of 1. Picking one is far quicker than drawing one."""
-    values = np.random.default_rng(0).gamma(1 / model.attention[1], size=POOL)
-    return values / values.mean()
+class Pools(NamedTuple):
+    """Picking a variate is far quicker than drawing one."""
 
+    attention: np.ndarray  # gamma, with a mean of 1
+    normal: np.ndarray
 
-def first_spells(model: Coverage, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    spells = np.zeros((len(model.places), 3))
-    spells[:, ATTENTION] = pool[rng.integers(POOL, size=len(spells))]
-    return spells
+    @classmethod
+    def of(cls, model: Coverage) -> "Pools":
+        gamma = np.random.default_rng(0).gamma(1 / model.attention[1], size=POOL)
+        return cls(gamma / gamma.mean(), np.array([NormalDist().inv_cdf((k + 0.5) / POOL) for k in range(POOL)]))
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def draw_stories(
     model: Coverage,
-    pool: np.ndarray,
-    rng: np.random.Generator,
+    pools: Pools,
+    keys: np.ndarray,
     spells: np.ndarray,
-    season: np.ndarray,
-    stir: np.ndarray,
-    lean: np.ndarray,
+    earlier: np.ndarray,
+    close: np.ndarray,
+    phase: np.ndarray,
+    origin: int,
+    first: int,
+    stop: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The symbol, bar, count and latent tone of each bar with news, by symbol and then time.
+    """For bars first..stop: the rows of each (scenario, symbol), and the bar, count and tone of each row.
 
-    `stir` and `lean` are the returns' parts in rate and tone, as (bars, symbols).
-    Numbers are drawn in time order, so how the bars are cut into calls changes nothing.
+    Prices are `earlier` and then `close`. They make one move for each of `phase`, from bar `origin` on.
     """
-    bars, symbols = stir.shape
-    found, counts, tones = np.zeros(symbols, np.int64), np.empty(stir.size, np.int32), np.empty(stir.size)
-    at = np.empty(stir.size, np.int32)
-    rates, bursts, levels, noise = model.rate, model.burst, model.level, abs(model.noise[0])
+    bars, known, most = stop - first, earlier.shape[2], spells[..., 0].size * (stop - first)
+    found, rows = np.zeros(spells.shape[:2], np.int64), 0
+    at, counts, tones = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most)
+    prices, calm, season = np.empty(len(phase) + 1), 1 / model.phase_scale[phase], model.season[phase[first - origin :]]
+    x = np.zeros((4, SLOW + bars + 2 * LAGS), np.float32)  # from SLOW + LAGS bars before the first
+    stir, lean = np.empty(bars, np.float32), np.empty(bars, np.float32)
+    count_taps, tone_taps = np.argwhere(model.count_taps), np.argwhere(model.tone_taps)
     hazard, swing, mood_span = model.attention[0], math.sqrt(model.mood[1]), -1 / math.log1p(-model.mood[0])
-    for bar in range(bars):
-        for i in range(symbols):
-            pick = rng.random() / hazard
-            if pick < 1:
-                spells[i, ATTENTION] = pool[int(pick * len(pool))]
-            rate, burst = rates[i] * season[bar] * spells[i, ATTENTION] * stir[bar, i], bursts[i]
+    attentions, normals, quantiles, noise = pools.attention, pools.normal, model.quantiles, abs(model.noise[0])
+    for s, i in np.ndindex(found.shape):
+        for k in range(known):
+            prices[k] = earlier[s, i, k]
+        fresh, later = close[s, model.places[i]], prices[known:]
+        for k in range(len(fresh)):
+            later[k] = fresh[k]
+        _fill_channels(x, SLOW + LAGS + origin - first, prices, calm, 1 / model.scale[i], model.centre[:, i])
+        _filter(x, count_taps, model.count_taps, stir)
+        _filter(x, tone_taps, model.tone_taps, lean)
+        key, before, (attention, mood, mood_ends) = bits(keys[s], i), rows, spells[s, i]
+        usual, gain, burst, level = model.rate[i], model.gain[i], model.burst[i], model.level[i]
+        for k in range(bars):
+            bar = first + k
+            if uniform(key, DRAWS * bar) < hazard or not bar:
+                attention = _pick(attentions, key, DRAWS * bar + 1)
+            rate = usual * season[k] * attention * max(1 + gain * stir[k], QUIETEST)
+            chance = uniform(key, DRAWS * bar + 2)
             if rate <= FEW:
-                count = stories_at(rng.random(), rate, burst)
+                count = stories_at(chance, rate, burst)
             else:
-                count = rng.poisson(min(rng.gamma(1 / burst, burst * rate), MOST_STORIES))
+                z = _pick(normals, key, DRAWS * bar + 3), _pick(normals, key, DRAWS * bar + 4)
+                count = many_stories(chance, z[0], z[1], rate, burst)
             if count:
-                if spells[i, MOOD_LEFT] <= 0:  # spells have no memory, so one that nobody saw need not be drawn
-                    spells[i, MOOD] = swing * rng.standard_normal()
-                    spells[i, MOOD_LEFT] = mood_span * rng.standard_exponential()
-                row = i * bars + found[i]
-                at[row], counts[row], found[i] = bar, count, found[i] + 1
-                tones[row] = levels[i] + lean[bar, i] + spells[i, MOOD] + noise * rng.standard_normal()
-            spells[i, MOOD_LEFT] -= 1
-    symbol, rows = np.empty(found.sum(), np.int32), 0
-    for i in range(symbols):
-        for row in range(i * bars, i * bars + found[i]):
-            symbol[rows], at[rows], counts[rows], tones[rows] = i, at[row], counts[row], tones[row]
-            rows += 1
-    return symbol, at[:rows], counts[:rows], tones[:rows]
+                if bar >= mood_ends:  # spells have no memory, so one that nobody saw need not be drawn
+                    mood = swing * _pick(normals, key, DRAWS * bar + 5)
+                    mood_ends = bar - mood_span * math.log(1 - uniform(key, DRAWS * bar + 6))
+                latent = level + lean[k] + mood + noise * _pick(normals, key, DRAWS * bar + 7)
+                point = min(max(round((latent - GRID[0]) / (GRID[1] - GRID[0])), 0), len(GRID) - 1)
+                at[rows], counts[rows] = k, count
+                tones[rows] = quantiles[(count >= CROWDS[0]) + (count >= CROWDS[1]), point]
+                rows += 1
+        spells[s, i, ATTENTION], spells[s, i, MOOD], spells[s, i, MOOD_ENDS] = attention, mood, mood_ends
+        found[s, i] = rows - before
+    return found, at[:rows], counts[:rows], tones[:rows]
+
+
+@numba.njit(error_model="numpy")
+def _fill_channels(
+    x: np.ndarray, offset: int, prices: np.ndarray, calm: np.ndarray, unit: float, centre: np.ndarray
+) -> None:
+    """Bars outside the scenario stay at 0."""
+    moves, sizes, jumps, after = x[MOVE, offset:], x[SIZE, offset:], x[JUMP, offset:], prices[1:]
+    usual_move, usual_size, usual_jump = centre
+    for k in range(len(calm)):
+        move = min(max(changes(prices[k], after[k]) * unit * calm[k], -WILDEST), WILDEST)
+        moves[k], sizes[k] = move - usual_move, abs(move) - usual_size
+        jumps[k] = max(abs(move) - JUMPS_FROM, 0) - usual_jump
+    total, climate = 0.0, x[CLIMATE, offset:]
+    for k in range(len(sizes)):
+        total += np.float64(sizes[k]) - (sizes[k - SLOW] if k >= SLOW else 0)
+        climate[k] = total * (1 / SLOW)
+
+
+@numba.njit
+def _filter(x: np.ndarray, used: np.ndarray, taps: np.ndarray, total: np.ndarray) -> None:
+    total[:] = 0
+    for number in range(len(used)):
+        channel, lag = used[number, 0], used[number, 1]
+        tap, shifted = np.float32(taps[channel, lag]), x[channel, SLOW + lag :]
+        for k in range(len(total)):
+            total[k] += tap * shifted[k]
+
+
+@numba.njit(inline="always")
+def _pick(pool: np.ndarray, key: np.uint64, place: int) -> float:
+    return pool[bits(key, place) % np.uint64(POOL)]
 
 
 @numba.njit(cache=True, error_model="numpy")
@@ -82,3 +148,12 @@ def stories_at(uniform: float, rate: float, burst: float) -> int:
         chance *= step * (1 + burst * count) / (count + 1)
         count += 1
     return count
+
+
+@numba.njit(cache=True, error_model="numpy")
+def many_stories(uniform: float, normal: float, other_normal: float, rate: float, burst: float) -> int:
+    """Nearly a negative binomial: a gamma by Wilson and Hilferty's cube, then a Poisson by Cornish and Fisher."""
+    ninth = burst / (9 + 9 * burst)
+    gamma = (1 + burst) * max(1 - ninth + normal * math.sqrt(ninth), 0) ** 3 * uniform**burst
+    mean = min(rate * gamma, MOST_STORIES)
+    return max(round(mean + math.sqrt(mean) * other_normal + min(mean, 1) * (other_normal**2 - 1) / 6), 0)

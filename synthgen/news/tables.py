@@ -1,7 +1,5 @@
 """Each scenario's sentiment table, drawn from its bars."""
 
-import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,26 +9,17 @@ import pyarrow as pa
 import safetensors.numpy
 
 from synthgen.errors import SynthgenError
-from synthgen.news.coverage import (
-    LAGS,
-    SLOW,
-    Coverage,
-    Norms,
-    changes,
-    excitement,
-    filtered,
-    phases,
-    tone_of,
-    with_climate,
-)
-from synthgen.news.stories import attention_pool, draw_stories, first_spells
+from synthgen.knowledge.rows import key_columns, with_keys
+from synthgen.knowledge.streams import stream_keys
+from synthgen.news.coverage import LAGS, SLOW, Coverage, phases
+from synthgen.news.stories import Pools, draw_stories
 from synthgen.sampling.tables import Table, Tile
 
 if TYPE_CHECKING:
     from synthgen.models.fitted import FittedModel
 
 ATTACHMENT = "news-sentiment.safetensors"
-_STREAM = zlib.crc32(b"sentiment")
+REMEMBERED = SLOW + 2 * LAGS  # bars, from one tile to the next
 
 
 def tables_of(model: "FittedModel") -> dict[str, Table]:
@@ -57,55 +46,34 @@ class SentimentTable:
         return pa.schema([*keys, pa.field("count", pa.int32(), False), pa.field("tone", pa.float64(), False)])
 
     @cached_property
-    def pool(self) -> np.ndarray:
-        return attention_pool(self.coverage)
+    def pools(self) -> Pools:
+        return Pools.of(self.coverage)
 
-    def start(self, block: range, seed: int) -> Callable[[Tile], pa.RecordBatch]:
-        runs = [_Run(self.coverage, self.pool, np.random.SeedSequence(seed, spawn_key=(k, _STREAM))) for k in block]
-        names, waiting = pa.array(self.model.symbols, pa.string()), np.empty(0, "M8[us]")
-
-        def draw(tile: Tile) -> pa.RecordBatch:
-            """A bar's news waits for the LAGS bars that follow it."""
-            nonlocal waiting
-            stamps = np.concatenate([waiting, tile.stamps])
-            ready = len(stamps) if tile.last else max(len(stamps) - LAGS, 0)
-            phase, waiting = phases(self.model.calendar, stamps), stamps[ready:]
-            prices = zip(runs, tile.column("open"), tile.column("close"), strict=True)
-            parts = [run.advance(open_, close, phase, ready) for run, open_, close in prices]
-            place, bar, count, tone = map(np.concatenate, zip(*parts, strict=True))
-            columns = [
-                np.repeat(np.array(block, np.int32), [len(part[0]) for part in parts]),
-                pa.DictionaryArray.from_arrays(place.astype(np.int32), names),
-                pa.array(stamps.view(np.int64)[bar]).view(self.schema.field("timestamp").type),
-                count,
-                tone.round(3),
-            ]
-            return pa.record_batch(columns, schema=self.schema)
-
-        return draw
+    def start(self, block: range, seed: int) -> "_Run":
+        return _Run(self, block, seed)
 
 
 class _Run:
-    """One scenario."""
+    """A bar's news waits for the LAGS bars that follow it."""
 
-    def __init__(self, coverage: Coverage, pool: np.ndarray, seed: np.random.SeedSequence) -> None:
-        self.coverage, self.norms = coverage, Norms(coverage.scale, coverage.phase_scale, coverage.centre)
-        self.pool, self.rng = pool, np.random.default_rng(seed)
-        self.spells = first_spells(coverage, pool, self.rng)
-        self.recent = np.zeros((3, SLOW + LAGS, len(coverage.places)), np.float32)
-        self.last_close: np.ndarray | None = None
+    def __init__(self, table: SentimentTable, block: range, seed: int) -> None:
+        self.table, self.keys = table, stream_keys(block, seed, "sentiment")
+        self.spells, self.done = np.zeros((len(block), len(table.coverage.places), 3)), 0
+        self.stamps = np.empty(0, "M8[us]")
 
-    def advance(self, open_: np.ndarray, close: np.ndarray, phase: np.ndarray, ready: int) -> tuple[np.ndarray, ...]:
-        """The place, bar, count and tone of the news in the first `ready` bars of `phase`, which ends with the tile."""
-        model = self.coverage
-        prices = np.empty((close.shape[1] + 1, len(model.places)))
-        prices[0] = open_[model.places, 0] if self.last_close is None else self.last_close
-        prices[1:] = close[model.places].T
-        fresh = self.norms.channels(changes(prices[:-1], prices[1:]), phase[-close.shape[1] :])
-        channels = np.concatenate([self.recent, fresh, np.zeros_like(self.recent[:, :LAGS])], 1)
-        self.last_close, self.recent = prices[-1].copy(), channels[:, ready:-LAGS].copy()
-        x = with_climate(np.ascontiguousarray(channels[:, : SLOW + ready + 2 * LAGS]))
-        stir, lean = excitement(filtered(x, model.count_taps), model.gain), filtered(x, model.tone_taps)
-        season = model.season[phase[:ready]]
-        symbol, bar, count, latent = draw_stories(model, self.pool, self.rng, self.spells, season, stir, lean)
-        return model.places[symbol], bar, count, tone_of(latent, count, model.quantiles)
+    def __call__(self, tile: Tile) -> pa.RecordBatch:
+        table, places, close = self.table, self.table.coverage.places, tile.column("close")
+        if not tile.first_bar:
+            self.prices = tile.column("open")[..., :1].take(places, 1)
+        origin, end = tile.first_bar - len(self.stamps), tile.first_bar + tile.bars
+        stamps, stop = np.concatenate([self.stamps, tile.stamps]), end if tile.last else max(end - LAGS, 0)
+        state = self.keys, self.spells, self.prices, close, phases(table.model.calendar, stamps).astype(np.int64)
+        found, bar, count, tone = draw_stories(table.coverage, table.pools, *state, origin, self.done, stop)
+        numbers = np.arange(tile.scenarios.start, tile.scenarios.stop, dtype=np.int32).repeat(found.sum(1))
+        keys = key_columns(tile, numbers, np.tile(places.astype(np.int32), len(found)).repeat(found.ravel()))
+        rows = with_keys(table.schema, keys, [stamps[self.done - origin :][bar], count, tone.round(3)])
+        if not tile.last:
+            self.done, self.stamps = stop, stamps[-REMEMBERED:]
+            prices = np.concatenate([self.prices, close[..., -1 - REMEMBERED :].take(places, 1)], -1)
+            self.prices = prices[..., -1 - REMEMBERED :].copy()
+        return rows

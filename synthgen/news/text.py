@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from synthgen.progress import Progress
+
 LONGEST = 2_000  # characters read of one text
 BATCH = 4_096  # texts between reports of progress
 Result = TypeVar("Result")
@@ -42,7 +44,7 @@ def word_set(listed: str) -> frozenset[str]:
 def once_each(
     work: Callable[[list[str]], Iterable[Result]],
     texts: Sequence[str],
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
     stage: str = "",
 ) -> list[Result]:
     """A result for every text, with the work done once for those that repeat."""

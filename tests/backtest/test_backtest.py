@@ -14,7 +14,7 @@ import pytest
 import synthgen
 from synthgen.cli import app
 from synthgen.errors import SynthgenError
-from tests.clusters.programs import require
+from tests.clusters.spark import spark_environment
 from tests.commands import command, refusal, succeed
 from tests.pages import blocks
 
@@ -97,12 +97,10 @@ def test_results_do_not_depend_on_how_many_scenarios_are_traded_together(daily_d
 
 @pytest.mark.parametrize("engine", ["mpi", "spark"])
 def test_a_cluster_gives_the_local_results(engine, folder):
-    if engine == "spark":
-        require("java")
     Path("trend.py").write_text(f"print('loaded')\n{TREND}")
     launcher = [Path(sys.executable).with_name("mpiexec"), "-n", "2"] if engine == "mpi" else []
     arguments = command("backtest", "run", "--strategy", "trend.py:trend", "--json", "--engine", engine)
-    environment = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}
+    environment = os.environ | (spark_environment() if engine == "spark" else {})
     workers = [] if launcher else ["--workers", "2"]
     done = subprocess.run([*launcher, *arguments, *workers], capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr

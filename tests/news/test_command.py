@@ -12,7 +12,7 @@ from synthgen.errors import SynthgenError
 from synthgen.market import read_history
 from synthgen.news import language
 from synthgen.news.annotation import annotate
-from synthgen.news.learning import sentiment_table
+from synthgen.news.learning import learn_news, sentiment_table
 from tests.news.planted import BAD, GOOD, companies_of, planted_news
 from tests.pages import blocks
 
@@ -83,13 +83,15 @@ def test_refusals(tmp_path, monkeypatch, content, options, message):
     assert (tmp_path / "news.csv").read_text() == content and not (tmp_path / "out.parquet").exists()
 
 
-def test_missing_language_data_gets_the_documented_commands(monkeypatch):
+def test_missing_language_data_gets_the_documented_commands_and_does_not_stop_a_fit(monkeypatch, daily_bars):
     monkeypatch.setattr(language, "find_spec", lambda _: None)
     monkeypatch.setattr(nltk.data, "path", [])
-    monkeypatch.setattr(nltk.corpus, "wordnet", nltk.corpus.LazyCorpusLoader("wordnet", nltk.corpus.CorpusReader))
+    monkeypatch.setattr(nltk.corpus, "verbnet", nltk.corpus.LazyCorpusLoader("verbnet", nltk.corpus.CorpusReader))
     _, *commands = blocks("news.md", "console")[0].splitlines()
     with pytest.raises(SynthgenError, match=" && ".join(commands)):
         language.check_language()
+    learned = learn_news(NEWS[:2], read_history(daily_bars), companies_of(daily_bars))
+    assert learned.events is None and learned.attachments and " && ".join(commands) in learned.notes[-1]
 
 
 def test_the_docs_run(tmp_path, monkeypatch, capsys, daily_bars):

@@ -12,11 +12,12 @@ from scipy.stats import nbinom
 
 from synthgen.dataset.job import Job
 from synthgen.errors import SynthgenError
+from synthgen.knowledge.streams import bits
 from synthgen.market import read_history
 from synthgen.news.estimation import fit_coverage
 from synthgen.news.forecasters.evidence import Evidence
 from synthgen.news.learning import learn_news, sentiment_table
-from synthgen.news.stories import stories_at
+from synthgen.news.stories import many_stories, stories_at
 from synthgen.news.tables import ATTACHMENT, tables_of
 from synthgen.news.timing import Flow
 from synthgen.sampling.tables import Tile
@@ -80,6 +81,18 @@ def test_counts_are_the_negative_binomials_quantiles(rate, burst):
     uniforms = np.linspace(0.0013, 0.9987, 500)
     expected = nbinom.ppf(uniforms, 1 / burst, 1 / (1 + burst * rate))
     assert [stories_at(uniform, rate, burst) for uniform in uniforms] == expected.tolist()
+
+
+@pytest.mark.parametrize(("rate", "burst"), [(17.0, 0.001), (17.0, 0.5), (5000.0, 0.01), (40.0, 20.0)])
+def test_many_stories_are_nearly_negative_binomial(rate, burst):
+    rng = np.random.default_rng(0)
+    counts = np.sort([many_stories(rng.random(), *rng.standard_normal(2), rate, burst) for _ in range(20_000)])
+    below = counts.searchsorted(counts, "right") / len(counts)
+    assert np.abs(below - nbinom.cdf(counts, 1 / burst, 1 / (1 + burst * rate))).max() < 0.02
+
+
+def test_streams_are_splitmix64():
+    assert bits(np.array([1234567], np.uint64), np.arange(1, 3)).tolist() == [6457827717110365317, 3203168211198807973]
 
 
 def test_chance_is_not_turned_into_a_trading_signal(daily_model, daily_bars):

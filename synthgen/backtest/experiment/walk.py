@@ -1,7 +1,7 @@
 """Runs the folds on an engine. Each is saved as it ends, so that the same command carries on after a stop."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -11,15 +11,14 @@ from synthgen.backtest.experiment.protocol import Protocol
 from synthgen.engines import Engine
 from synthgen.errors import SynthgenError
 from synthgen.market.history import History
+from synthgen.progress import Progress
 from synthgen.storage import Folder
 
 PROTOCOL = "protocol.json"
 Fold = dict[str, Any]
 
 
-def walk(
-    history: History, protocol: Protocol, folder: Folder, engine: Engine, progress: Callable[[str, int, int], None]
-) -> list[Fold]:
+def walk(history: History, protocol: Protocol, folder: Folder, engine: Engine, progress: Progress) -> list[Fold]:
     """`history` holds the protocol's universe."""
     _claim(folder, asdict(protocol) | {"history": hashlib.sha256(history.close.tobytes()).hexdigest()})
     folds = {fold: saved for fold in range(protocol.folds) if (saved := folder.read_json(_name(fold)))}
