@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from synthgen.api.backtesting import run_backtest, run_experiment
     from synthgen.api.fitting import fit
-    from synthgen.api.functions import evaluate, load
+    from synthgen.api.functions import evaluate, keygen, load
     from synthgen.api.model import Model
     from synthgen.api.querying import query
+    from synthgen.dataset.export import export
     from synthgen.dataset.reader import Dataset
     from synthgen.dataset.verify import verify
     from synthgen.errors import SynthgenError
@@ -28,7 +29,9 @@ __all__ = [
     "Shock",
     "SynthgenError",
     "evaluate",
+    "export",
     "fit",
+    "keygen",
     "load",
     "query",
     "run_backtest",
@@ -43,7 +46,9 @@ _MODULES = {  # each loads on first use, which keeps the command line quick to s
     "Shock": "sampling.controls",
     "SynthgenError": "errors",
     "evaluate": "api.functions",
+    "export": "dataset.export",
     "fit": "api.fitting",
+    "keygen": "api.functions",
     "load": "api.functions",
     "query": "api.querying",
     "run_backtest": "api.backtesting",

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from synthgen.api.inputs import Bars, as_history, describe
 from synthgen.api.model import Model
-from synthgen.dataset.verify import Progress
 from synthgen.energy.ledger import Ledger
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.options import ReadOptions
+from synthgen.progress import Progress
 from synthgen.security.audit import audited
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""load and evaluate."""
+"""load, evaluate and keygen."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from synthgen.api.frames import to_frame
 from synthgen.api.inputs import Bars, as_history, describe
 from synthgen.api.model import Model
-from synthgen.dataset.manifest import holds_dataset
 from synthgen.dataset.plan import BARS
-from synthgen.dataset.reader import Dataset
+from synthgen.dataset.reader import Dataset, open_either
 from synthgen.errors import SynthgenError
 from synthgen.market.options import ReadOptions
-from synthgen.models.fitted import FittedModel
 from synthgen.security.audit import audited
+from synthgen.security.keys import make_keys
 from synthgen.storage import Folder
 
 if TYPE_CHECKING:
@@ -29,15 +28,14 @@ def load(
 ) -> "Model | pd.DataFrame":
     """A saved model, or a table of a dataset as a DataFrame: all of it, or the chosen scenarios."""
     with audited("read", folder):
-        if not holds_dataset(Folder.at(folder)):
+        if not isinstance(held := open_either(folder, key), Dataset):
             if scenarios is not None or table != BARS:
-                raise SynthgenError(f"{folder} is not a dataset, so it has no scenarios or tables. Leave them out.")
-            return Model(FittedModel.load(folder, key))
-        dataset = Dataset.open(folder, key)
+                raise SynthgenError(f"{folder} is a model, so it has no scenarios or tables. Leave them out.")
+            return Model(held)
         if table != BARS:
-            return dataset.table(table, scenarios).to_pandas()
-        tiles, count = dataset.batches(scenarios), dataset.scenarios if scenarios is None else len(scenarios)
-        return to_frame(tiles, count * dataset.bars * dataset.plan.symbols)
+            return held.table(table, scenarios).to_pandas()
+        tiles, count = held.batches(scenarios), held.scenarios if scenarios is None else len(scenarios)
+        return to_frame(tiles, count * held.bars * held.plan.symbols)
 
 
 def evaluate(
@@ -60,7 +58,12 @@ def evaluate(
             as_history(real, options), synthetic, fundamentals=fundamentals, esg=esg, options=options
         )
     if report is not None:
-        result.write_report(Path(report))
+        result.write_report(Folder.at(report).on_disk())
     scores = result.scores.copy()
     scores.attrs["verdict"] = result.verdict
     return scores
+
+
+def keygen(folder: str | Path) -> None:
+    """Write signing.pem, public.pem and data.key. The folder's path then stands for any of them."""
+    make_keys(Folder.at(folder).on_disk())

@@ -1,10 +1,10 @@
 """A fitted market, and the three ways to draw from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -15,12 +15,12 @@ from synthgen.dataset.job import Job
 from synthgen.dataset.plan import SHARD_ROWS
 from synthgen.dataset.reader import Dataset
 from synthgen.dataset.resample import Interval, resample
-from synthgen.dataset.verify import Progress
 from synthgen.dataset.writer import write_dataset
 from synthgen.engines import open_engine
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.options import ReadOptions
 from synthgen.models.fitted import FittedModel
+from synthgen.progress import Progress
 from synthgen.sampling.controls import Controls
 from synthgen.security.audit import audited
 from synthgen.security.keys import DataKey, Signer
@@ -54,6 +54,10 @@ class Model:
     def notes(self) -> tuple[str, ...]:
         """What was repaired, assumed or left out of the history."""
         return self.fitted.notes
+
+    @property
+    def fit_energy(self) -> Mapping[str, Any]:
+        return self.fitted.energy
 
     def save(self, folder: str | Path, encrypt: DataKey | str | Path | None = None) -> None:
         self.fitted.save(folder, encrypt)
@@ -114,6 +118,17 @@ class Model:
             )
             return write_dataset(job, folder, runner, progress, signer).dataset
 
-    def estimate(self, scenarios: int, bars: int, *, workers: int | None = None, engine: str = "local") -> Estimate:
+    def estimate(
+        self,
+        scenarios: int,
+        bars: int,
+        *,
+        workers: int | None = None,
+        engine: str = "local",
+        device: str = "cpu",
+        layout: str = "plain",
+        indicators: Sequence[str] = (),
+    ) -> Estimate:
         """The rows, bytes, seconds and kWh that `write` would take, from a sample of a few seconds."""
-        return estimate(Job.of(self.fitted, scenarios, bars), open_engine(engine, workers))
+        job = Job.of(self.fitted, scenarios, bars, device=device, indicators=indicators, layout=layout)
+        return estimate(job, open_engine(engine, workers))

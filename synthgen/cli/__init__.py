@@ -6,8 +6,9 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, starmap
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -54,17 +55,31 @@ for name in COMMANDS:
         app.command()(with_groups(command, partial(_audit, name)))
 
 
-def _refuse_empty(arguments: list[str]) -> None:
-    """A variable that is not set must not come to mean the current folder, or no key."""
-    for before, argument in pairwise(arguments):
-        if re.fullmatch(r"(--[\w-]+=)?", argument):
-            raise SynthgenError(f"The value after {argument or before} is empty. Is a variable not set?")
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"synthgen {version('synthgen')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _general(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None: ...
+
+
+def _as_meant(before: str, argument: str) -> str:
+    """A shell leaves `--out=~/run` as it is, and a variable that is not set must not mean the current folder."""
+    option = match[0] if (match := re.match(r"--[\w-]+=", argument)) else ""
+    if not (value := argument.removeprefix(option)):
+        raise SynthgenError(f"The value after {option or before} is empty. Is a variable not set?")
+    return option + (f"{Path.home()}{value[1:]}" if value.startswith("~/") else value)
 
 
 def main(app: typer.Typer = app, prog_name: str = "synthgen") -> None:
     try:
-        _refuse_empty([prog_name, *sys.argv[1:]])
-        app(prog_name=prog_name)
+        app([*starmap(_as_meant, pairwise([prog_name, *sys.argv[1:]]))], prog_name=prog_name)
     except (SynthgenError, OSError) as error:
         sys.exit(f"synthgen: {error}")
     except MemoryError:

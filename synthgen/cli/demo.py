@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from synthgen.cli import drawing
 from synthgen.cli.display import describe_fit, describe_run, progress_bars
 from synthgen.errors import SynthgenError
 
@@ -18,9 +19,7 @@ ROWS = 1_000_000
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier demo's.")] = Path("demo"),
-    effort: Annotated[
-        float, typer.Option(min=0.01, max=100, metavar="MULTIPLE", help="Scale the training time.")
-    ] = 0.5,
+    effort: drawing.Effort = 0.5,
 ) -> None:
     """Run the whole job on real sample prices: fit, generate a million bars, verify and report."""
     from synthgen.dataset.claim import MODEL, refuse_occupied
@@ -39,7 +38,7 @@ def demo(
     Folder.at(out).refuse_unwritable()
     history = read_history(sample_path())
     typer.echo(f"Sample: {len(history.times):,} days of {', '.join(history.symbols)}.")
-    model = _model(history, out, effort)
+    model = fit_once(history, out, effort)
 
     started, bars = time.perf_counter(), len(history.times)
     job = Job.of(model, BLOCK * ceil_div(ROWS, BLOCK * bars * len(history.symbols)), bars, seed=1)
@@ -55,7 +54,7 @@ def demo(
     typer.echo(f"{evaluation.verdict}\nBars: {out / 'bars'}\nReport: {report}")
 
 
-def _model(history: "History", out: Path, effort: float) -> "FittedModel":
+def fit_once(history: "History", out: Path, effort: float) -> "FittedModel":
     """Fit the sample, unless an earlier demo in this folder has."""
     import synthgen
     from synthgen.dataset.claim import MODEL

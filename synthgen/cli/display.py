@@ -1,11 +1,12 @@
 """Progress bars and summaries."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from synthgen.dataset.units import format_bytes, format_count, format_energy, format_seconds
+from synthgen.progress import Progress
 
 if TYPE_CHECKING:
     from synthgen.api.model import Model
@@ -13,17 +14,17 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
+def progress_bars() -> Iterator[Progress | None]:
     """One bar for each stage, on stderr if that is a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
+    from rich import progress
     from rich.console import Console
-    from rich.progress import Progress, TaskID, TimeElapsedColumn
 
-    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-    stages: dict[str, TaskID] = {}
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+    columns = (*progress.Progress.get_default_columns(), progress.TimeElapsedColumn())
+    stages: dict[str, progress.TaskID] = {}
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
 
         def advance(stage: str, done: int, total: int) -> None:
             if stage not in stages:
@@ -36,7 +37,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
 def describe_fit(model: "Model") -> str:
     lines = [f"Note: {note}" for note in model.notes]
     lines.append(f"Fitted {model.kind} to {len(model.symbols):,} symbols with {len(model.graph.source):,} edges")
-    if energy := model.fitted.energy:
+    if energy := model.fit_energy:
         used = f"{format_energy(energy['kwh'])} ({energy['source']})"
         lines[-1] += f" in {format_seconds(energy['seconds'])}, using {used}"
     return "\n".join(lines) + "."

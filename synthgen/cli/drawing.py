@@ -9,12 +9,11 @@ import typer
 
 from synthgen.cli.groups import Group
 from synthgen.errors import SynthgenError
+from synthgen.market.options import ReadOptions
 
 if TYPE_CHECKING:
-    from synthgen.market.options import ReadOptions
     from synthgen.models.fitted import FittedModel
     from synthgen.sampling.controls import Controls
-    from synthgen.security.keys import DataKey
 
 
 def _control(*names: str, **settings: Any) -> Any:
@@ -23,10 +22,12 @@ def _control(*names: str, **settings: Any) -> Any:
 
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="S", help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="cpu, or cuda for a GPU.")]
+Effort = Annotated[float, typer.Option(min=0.01, max=100, metavar="MULTIPLE", help="Scale the training time.")]
 FolderOfData = Annotated[str, typer.Argument(metavar="DIR", help="A dataset.")]
 Interval = Annotated[
     str | None, typer.Option(metavar="LENGTH", help="Join bars into longer ones: 15min, 1h, 1D, 1W, 1M.")
 ]
+FirstBars = Annotated[int | None, typer.Option(metavar="T", show_default="all", help="The first T bars.")]
 Chosen = Annotated[
     list[str] | None, typer.Option("--scenario", metavar="K", help="A number, or a run such as 8-15. Repeatable.")
 ]
@@ -40,12 +41,13 @@ class Start:
     start: Annotated[str | None, _control(metavar="DATE", help="Continue --history from here, not its end.")] = None
     symbols: Annotated[int | None, _control(metavar="N", help="Invent this many, on a graph like the real one.")] = None
 
-    def load(self, location: str, key: "DataKey | None", options: "ReadOptions", seed: int) -> "FittedModel":
-        from synthgen.models.fitted import FittedModel
-
+    def check(self, options: ReadOptions) -> None:
         if self.start and not self.history:
             raise SynthgenError("--start needs the bars up to that date. Name them with --history.")
-        model = FittedModel.load(location, key)
+        if options != ReadOptions() and not self.history:
+            raise SynthgenError("Reading options, such as --calendar, apply only to --history here. Give them to fit.")
+
+    def of(self, model: "FittedModel", options: ReadOptions, seed: int) -> "FittedModel":
         if self.history:
             from synthgen.market import read_history
 
@@ -83,10 +85,12 @@ From = Annotated[Start, Group(Start)]
 Stress = Annotated["Controls", Group(read_controls)]
 
 
-def choose_scenarios(chosen: list[str] | None, first: int, available: int) -> Sequence[int]:
+def choose_scenarios(chosen: list[str] | None, first: int | None, available: int) -> Sequence[int]:
     """The numbers that --scenario names, or else the first --scenarios of them."""
+    from synthgen.dataset.reader import how_many
+
     if not chosen:
-        return range(first)
+        return range(how_many(first, available, "scenarios"))
     runs = []
     for text in ",".join(chosen).split(","):
         match = re.fullmatch(r"([0-9]{1,10})(?:-([0-9]{1,10}))?", text.strip())

@@ -1,16 +1,14 @@
 """synthgen fit"""
 
+import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from synthgen.cli import drawing, keys, reading
 from synthgen.cli.display import describe_fit, progress_bars
-
-
-def _table(text: str) -> Any:
-    return typer.Option(metavar="FILE", help=text, rich_help_panel="Knowledge", show_default=False)
+from synthgen.cli.tables import Tables
 
 
 def fit(
@@ -19,22 +17,18 @@ def fit(
     model: Annotated[str, typer.Option(metavar="KIND", help="gnn-lstm, gan or hawkes.")] = "gnn-lstm",
     seed: drawing.Seed = 0,
     graph: Annotated[Path | None, typer.Option(metavar="EDGES.csv", help="Use this graph, not a learned one.")] = None,
-    effort: Annotated[
-        float, typer.Option(min=0.01, max=100, metavar="MULTIPLE", help="Scale the training time.")
-    ] = 1.0,
+    effort: drawing.Effort = 1.0,
     device: drawing.Device = "cpu",
     strategy: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Also calibrate on how this strategy fares. Repeatable.")
     ] = None,
-    companies: Annotated[str | None, _table("Names, sectors and industries. Peers are favoured as edges.")] = None,
-    fundamentals: Annotated[str | None, _table("Real reports, so that scenarios get their own.")] = None,
-    esg: Annotated[str | None, _table("Real ESG scores, so that scenarios get their own.")] = None,
-    news: Annotated[str | None, _table("Dated headlines, so that scenarios get a table of sentiment.")] = None,
     select: Annotated[
         str | None,
         typer.Option(metavar="SPARQL", help="Fit only the symbols that this query gives.", rich_help_panel="Knowledge"),
     ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
     *,
+    tables: Tables,
     encrypt: keys.Encrypt,
     options: reading.Options,
 ) -> None:
@@ -50,16 +44,14 @@ def fit(
             model,
             seed=seed,
             graph=graph,
-            companies=companies,
-            fundamentals=fundamentals,
-            esg=esg,
-            news=news,
             select=select,
             strategies=strategy or (),
             options=options,
             effort=effort,
             device=device,
             progress=progress,
+            **tables,
         )
     learned.save(out, encrypt)
-    typer.echo(f"{describe_fit(learned)}\nSaved in {out}.")
+    summary = {name: getattr(learned.fitted, name) for name in ("kind", "digest", "symbols", "notes", "energy")}
+    typer.echo(json.dumps(summary) if as_json else f"{describe_fit(learned)}\nSaved in {out}.")

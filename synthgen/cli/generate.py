@@ -17,7 +17,6 @@ from synthgen.errors import SynthgenError
 def generate(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="The folder that fit wrote.")],
     *,
-    engine: running.Where,
     out: Annotated[str, typer.Option(metavar="DIR", help="A new folder, or this run's own to resume or repair.")],
     scenarios: Annotated[int | None, typer.Option(metavar="N", help="Independent histories.")] = None,
     size: Annotated[str | None, typer.Option(metavar="BYTES", help="Instead, as many as fill this: 1PB.")] = None,
@@ -29,6 +28,7 @@ def generate(
     shard_rows: Annotated[int, typer.Option(metavar="N", help="The most rows in one file.")] = SHARD_ROWS,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate size, time and energy. Writes nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the estimate or the manifest as JSON.")] = False,
+    engine: running.Where,
     prices: estimating.Prices,
     sign: Annotated[Path | None, keys.key_option("Sign with this signing.pem.")] = None,
     encrypt: keys.Encrypt,
@@ -43,14 +43,16 @@ def generate(
     from synthgen.dataset.team import write_share
     from synthgen.dataset.writer import write_dataset
     from synthgen.engines.local import ArrayEngine
+    from synthgen.models.fitted import FittedModel
     from synthgen.security.keys import Signer
     from synthgen.storage import Folder
 
     if (scenarios is None) == (size is None):
         raise SynthgenError("Say how much to make with either --scenarios N or --size BYTES.")
+    start.check(options)
     folder, signer = Folder.at(out), Signer.optional(sign)
     job = Job.of(
-        start.load(model, key or encrypt, options, seed),
+        start.of(FittedModel.load(model, key or encrypt), options, seed),
         *(1 if scenarios is None else scenarios, bars, seed, controls, shard_rows),
         device=device,
         indicators=indicator or (),

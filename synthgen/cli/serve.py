@@ -20,7 +20,7 @@ def _limit(text: str, metavar: str = "N", least: float = 1) -> Any:
 
 def serve(
     sources: Annotated[
-        list[str], typer.Argument(metavar="[NAME=]DIR|MODEL...", help="What to offer, by default under its own name.")
+        list[str], typer.Argument(metavar="[NAME=]DIR|MODEL", help="What to offer, by default under its own name.")
     ],
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs TLS.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8815,

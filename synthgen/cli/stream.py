@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 def stream(
     source: Annotated[str, typer.Argument(metavar="DIR|MODEL", help="A dataset to read, or a model to draw from.")],
     scenario: drawing.Chosen = None,
-    scenarios: Annotated[int | None, typer.Option(metavar="N", help="The first N, unless --scenario is given.")] = None,
-    bars: Annotated[int | None, typer.Option(metavar="T", help="The first T bars.")] = None,
+    scenarios: Annotated[
+        int | None, typer.Option(metavar="N", show_default="all", help="The first N, unless --scenario is given.")
+    ] = None,
+    bars: drawing.FirstBars = None,
     interval: drawing.Interval = None,
     seed: Annotated[int | None, typer.Option(metavar="S", show_default="0", help="For a model.")] = None,
     *,
@@ -30,28 +32,25 @@ def stream(
     options: reading.Options,
 ) -> None:
     """Send bars to stdout as an Arrow IPC stream, from a dataset or straight from a model."""
-    from synthgen.dataset.manifest import holds_dataset
-    from synthgen.dataset.reader import Dataset
+    from synthgen.dataset.reader import Dataset, open_either
     from synthgen.dataset.resample import Interval, resample
     from synthgen.sampling.controls import Controls
-    from synthgen.storage import Folder
 
     if sys.stdout.isatty():
         raise SynthgenError("The stream is binary. Pipe it into a program, or redirect it to a file.")
-    if holds_dataset(Folder.at(source)):
+    start.check(options)
+    if isinstance(held := open_either(source, key), Dataset):
         if controls != Controls() or start != drawing.Start() or seed is not None:
             raise SynthgenError(f"The bars in {source} are already drawn. Name a model to set a seed, start or stress.")
-        dataset = Dataset.open(source, key)
-        count = dataset.scenarios if scenarios is None else scenarios
-        tiles = dataset.batches(drawing.choose_scenarios(scenario, count, dataset.scenarios), bars)
+        tiles = held.batches(drawing.choose_scenarios(scenario, scenarios, held.scenarios), bars)
     else:
         from synthgen.dataset.job import Job
 
-        model = start.load(source, key, options, seed or 0)
         if bars is None or not (scenario or scenarios):
             raise SynthgenError("A model needs to know how much to draw. Give --scenarios N and --bars T.")
+        model = start.of(held, options, seed or 0)
         job = Job.of(model, MOST_SCENARIOS if scenario else scenarios or 0, bars, seed or 0, controls)
-        tiles = job.batches(drawing.choose_scenarios(scenario, job.plan.scenarios, job.plan.scenarios))
+        tiles = job.batches(drawing.choose_scenarios(scenario, None, job.plan.scenarios))
     _send(resample(tiles, Interval.parse(interval)) if interval else tiles)
 
 

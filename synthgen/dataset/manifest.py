@@ -5,10 +5,11 @@ import json
 from typing import Any
 
 from synthgen.errors import SynthgenError
+from synthgen.models.saving import holds_model
 from synthgen.security.keys import PublicKey, Signer
 from synthgen.storage import Folder, json_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 JOB = "receipts/job.json"  # the manifest's identifying fields, written first
 GRAPH, KNOWLEDGE = "graph.json", "graph.ttl"
@@ -51,11 +52,12 @@ def read_manifest(folder: Folder) -> dict[str, Any]:
             raise SynthgenError(
                 f"{folder} is unfinished: it has no {MANIFEST}. Run the same generate command again to complete it."
             )
-        raise SynthgenError(f"{folder} is not a dataset: it has no {MANIFEST}. Name the --out folder of generate.")
+        cause = "it is a model" if holds_model(folder) else f"there is no {folder / MANIFEST}"
+        raise SynthgenError(f"{folder} is not a dataset: {cause}. Name the --out folder of generate.")
     if manifest.get("format_version") != FORMAT_VERSION:
         raise SynthgenError(
             f"{folder} has format {manifest.get('format_version')}, and this synthgen reads format {FORMAT_VERSION}. "
-            "Install the version that its manifest names."
+            "Install the version that its manifest names, or generate the dataset again in a new folder."
         )
     return manifest
 

@@ -12,6 +12,7 @@ class OpenShard:
 
     def __init__(self, number: int, file: pq.ParquetFile) -> None:
         self.number, self._file = number, file
+        self.columns = [name.removesuffix("_ticks") for name in file.schema_arrow.names if name != "tick"]
         sizes = (file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
         self._starts = list(accumulate(sizes, initial=0))
         self._decoded: tuple[object, pa.Table] = (None, None)

@@ -4,15 +4,16 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synthgen.dataset.compact import stored_names, with_prices
 from synthgen.dataset.index import Index
-from synthgen.dataset.manifest import CONTROLS, GRAPH, MANIFEST, SEALED, damaged, read_manifest
+from synthgen.dataset.manifest import CONTROLS, GRAPH, MANIFEST, SEALED, damaged, holds_dataset, read_manifest
 from synthgen.dataset.open_shard import OpenShard
 from synthgen.dataset.plan import BARS, Plan
 from synthgen.dataset.tiles import by_block, select, to_table
@@ -20,11 +21,39 @@ from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
 from synthgen.models.checks import validate_calendar, validate_graph
+from synthgen.models.saving import holds_model
 from synthgen.security.audit import audited
 from synthgen.security.keys import DataKey
 from synthgen.storage import Folder
 
+if TYPE_CHECKING:
+    from synthgen.models.fitted import FittedModel
+
 KEYS = ("scenario", "symbol", "timestamp")
+
+
+def open_either(location: str | Path | Folder, key: DataKey | str | Path | None = None) -> "Dataset | FittedModel":
+    """The dataset or the model in a folder."""
+    if holds_dataset(folder := Folder.at(location)):
+        return Dataset.open(folder, key)
+    if not holds_model(folder):
+        raise SynthgenError(f"There is no dataset or model in {folder}. Name the --out folder of generate or fit.")
+    from synthgen.models.fitted import FittedModel
+
+    return FittedModel.load(folder, key)
+
+
+def how_many(wanted: int | None, held: int, what: str) -> int:
+    """Of a dataset's scenarios or bars: all by default, and never fewer than were asked for."""
+    if wanted is not None and not (isinstance(wanted, Integral) and 1 <= wanted <= held):
+        raise SynthgenError(f"Cannot use {wanted!r} {what} of a dataset that has {held:,}. Ask for 1 to {held:,}.")
+    return wanted or held
+
+
+def refuse_unknown(what: str, asked: Sequence[str], known: Sequence[str]) -> None:
+    if unknown := set(asked).difference(known):
+        choices = ", ".join(known[:20]) + ", ..." * (len(known) > 20)
+        raise SynthgenError(f"There is no {what} {str(min(unknown))[:100]!r}. Choose one of {choices}.")
 
 
 class Dataset:
@@ -89,9 +118,7 @@ class Dataset:
 
     def table(self, name: str, scenarios: Sequence[int] | None = None) -> pa.Table:
         """These scenarios' rows of the bars, or of one of `tables`. Each series is in time order."""
-        return (
-            self.read(self._chosen(scenarios)) if name == BARS else pa.concat_tables(self.table_parts(name, scenarios))
-        )
+        return self.read(scenarios) if name == BARS else pa.concat_tables(self.table_parts(name, scenarios))
 
     def table_parts(self, name: str, scenarios: Sequence[int] | None = None) -> Iterator[pa.Table]:
         """The rows of one of `tables`, a shard at a time."""
@@ -104,7 +131,7 @@ class Dataset:
                 rows = self._parquet(shard, name).read()
                 yield rows.filter(pc.is_in(rows["scenario"], pa.array(chosen, pa.int32())))
 
-    def read(self, scenarios: Sequence[int], bars: int | None = None) -> pa.Table:
+    def read(self, scenarios: Sequence[int] | None = None, bars: int | None = None) -> pa.Table:
         """The first `bars` bars of these scenarios, ordered by scenario, symbol and time."""
         return to_table(self.batches(scenarios, bars))
 
@@ -116,11 +143,9 @@ class Dataset:
         `columns` chooses among those that follow scenario, symbol and timestamp.
         """
         blocks = by_block(self._chosen(scenarios), self.plan.block, self.scenarios)
-        if bars is not None and bars < 1:
-            raise SynthgenError(f"Cannot read {bars:,} bars. Ask for at least 1.")
+        bars = how_many(bars and min(bars, self.bars), self.bars, "bars")
         self._needed_key()
-        names = None if columns is None else stored_names([*KEYS, *columns], self.manifest["layout"])
-        return self._tiles(blocks, min(bars or self.bars, self.bars), names)
+        return self._tiles(blocks, bars, columns)
 
     def check(self, shard: int, table: str = BARS) -> None:
         name = self.plan.path(shard, table)
@@ -159,12 +184,16 @@ class Dataset:
         return file
 
     def _tiles(
-        self, blocks: Iterator[tuple[int, list[int]]], bars: int, columns: list[str] | None
+        self, blocks: Iterator[tuple[int, list[int]]], bars: int, columns: Sequence[str] | None
     ) -> Iterator[pa.RecordBatch]:
+        names = None if columns is None else [*dict.fromkeys([*KEYS, *columns])]
+        stored = names and stored_names(names, self.manifest["layout"])
         for block, scenarios in blocks:
             for bar in range(0, bars, self.plan.chunk_bars):
-                shard, rows = self.plan.locate(block, bar)
-                yield with_prices(select(self._shard(shard).read(rows, columns), scenarios, bars - bar))
+                number, rows = self.plan.locate(block, bar)
+                shard = self._shard(number)
+                refuse_unknown("column", columns or (), shard.columns)
+                yield with_prices(select(shard.read(rows, stored), scenarios, bars - bar))
 
     def _shard(self, number: int) -> OpenShard:
         """The last shard stays open, so that reading scenario after scenario checks and decodes it once."""

@@ -53,17 +53,16 @@ class Interval:
 def resample(tiles: Iterable[pa.RecordBatch], interval: Interval) -> Iterator[pa.RecordBatch]:
     """A new bar is stamped as its first old bar was, or at that day's midnight if it spans a day or more."""
     for _, block in groupby(tiles, lambda tile: tile["scenario"][0].as_py()):
-        unfinished: Columns = {}
+        joined: Columns = {}  # its last bar may go on in the next tile
         for tile in block:
             columns = _columns(tile)
             _refuse_finer(columns["timestamp"][0], interval)
-            if unfinished:
-                columns = {name: np.hstack([unfinished[name], values]) for name, values in columns.items()}
+            if joined:
+                if joined["close"].shape[1] > 1:
+                    yield _tile({name: values[:, :-1] for name, values in joined.items()}, tile, interval)
+                columns = {name: np.hstack([joined[name][:, -1:], values]) for name, values in columns.items()}
             joined = _join(columns, tile.schema.field("timestamp").type, interval)
-            unfinished = {name: values[:, -1:] for name, values in joined.items()}
-            if joined["close"].shape[1] > 1:
-                yield _tile({name: values[:, :-1] for name, values in joined.items()}, tile, interval)
-        yield _tile(unfinished, tile, interval)
+        yield _tile(joined, tile, interval)
 
 
 def local_times(stamps: pa.Array) -> np.ndarray:
@@ -103,6 +102,6 @@ def _tile(columns: Columns, like: pa.RecordBatch, interval: Interval) -> pa.Reco
         stamps = pc.assume_timezone(midnights, zone, ambiguous="earliest", nonexistent="latest") if zone else midnights
     arrays = {name: values.ravel() for name, values in columns.items()} | {
         "symbol": pa.DictionaryArray.from_arrays(columns["symbol"].ravel(), like["symbol"].dictionary),
-        "timestamp": pa.concat_arrays([stamps] * len(columns["timestamp"])),
+        "timestamp": pa.array(np.tile(stamps.view(pa.int64()).to_numpy(), len(columns["timestamp"])), stamps.type),
     }
     return pa.record_batch(arrays, schema=like.schema)

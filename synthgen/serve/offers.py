@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthgen.dataset.job import Job
-from synthgen.dataset.manifest import holds_dataset
 from synthgen.dataset.plan import BARS, MOST_SCENARIOS, Plan, ceil_div
-from synthgen.dataset.reader import KEYS, Dataset
+from synthgen.dataset.reader import Dataset, how_many, open_either, refuse_unknown
 from synthgen.dataset.tiles import by_block
 from synthgen.errors import SynthgenError
 from synthgen.models.fitted import FittedModel
+from synthgen.sampling.layout import BLOCK
 from synthgen.sampling.sampler import WARM_UP
 from synthgen.security.keys import DataKey
 from synthgen.security.tokens import check_name
@@ -40,22 +40,18 @@ class Offer(ABC):
 
     def schema(self, request: Request) -> pa.Schema:
         schemas = self._schemas(request)
-        _among("table", [request.table], list(schemas))
+        refuse_unknown("table", [request.table], list(schemas))
         whole = schemas[request.table]
-        _among("column", request.columns or [], whole.names)
+        refuse_unknown("column", request.columns or [], whole.names)
         return pa.schema([whole.field(name) for name in dict.fromkeys(request.columns or whole.names)])
 
     def answer(self, request: Request, most_rows: int) -> Answer:
-        _among("symbol", request.symbols or [], self.symbols)
+        refuse_unknown("symbol", request.symbols or [], self.symbols)
         schema, plan = self.schema(request), self._plan(request)
-        chosen, bars = request.chosen(plan.scenarios), request.bars or plan.bars
-        if isinstance(chosen, range):
-            blocks = chosen[-1] // plan.block - chosen[0] // plan.block + 1
-        else:
-            blocks = len({scenario // plan.block for scenario in chosen})
-        if (work := blocks * plan.block * self._bars_handled(request, bars) * plan.symbols) > most_rows:
+        chosen, bars = request.chosen(plan.scenarios), how_many(request.bars, plan.bars, "bars")
+        if (work := _scenarios_handled(chosen, plan) * self._bars_handled(request, bars) * plan.symbols) > most_rows:
             raise SynthgenError(
-                f"This takes {work:,} bars, counting every symbol and whole blocks of {plan.block} scenarios. "
+                f"This takes {work:,} bars, counting every symbol and the scenarios that are drawn alongside. "
                 f"The server allows {most_rows:,} in one request. Ask for fewer scenarios or bars at a time."
             )
 
@@ -94,8 +90,6 @@ class Stored(Offer):
             raise SynthgenError(f"{request.name} is already drawn. Name a model to set a seed, stress or indicators.")
         if request.bars and request.table != BARS:
             raise SynthgenError(f"A dataset's {request.table} comes for all its bars. Leave `bars` out.")
-        if (request.bars or 0) > self.dataset.bars:
-            raise SynthgenError(f"{request.name} has {self.dataset.bars:,} bars. Ask for at most that many.")
         return self.dataset.plan
 
     def _bars_handled(self, request: Request, bars: int) -> int:
@@ -105,8 +99,7 @@ class Stored(Offer):
     def _batches(self, request: Request, chosen: Sequence[int]) -> Iterator[pa.RecordBatch]:
         reader = copy.copy(self.dataset)  # what it keeps decoded goes when the request ends
         if request.table == BARS:
-            columns = request.columns and [name for name in dict.fromkeys(request.columns) if name not in KEYS]
-            yield from reader.batches(chosen, request.bars, columns)
+            yield from reader.batches(chosen, request.bars, request.columns)
             return
         for part in reader.table_parts(request.table, chosen):
             yield from part.to_batches()
@@ -156,18 +149,19 @@ def open_offers(sources: Sequence[str], key: DataKey | None = None) -> dict[str,
         check_name(name)
         if name in offers:
             raise SynthgenError(f"Two sources are named {name}. Name one yourself, as in other={location}.")
-        folder = Folder.at(location).absolute()
-        offers[name] = (
-            Stored(Dataset.open(folder, key)) if holds_dataset(folder) else Drawn(FittedModel.load(folder, key))
-        )
+        held = open_either(Folder.at(location).absolute(), key)
+        offers[name] = Stored(held) if isinstance(held, Dataset) else Drawn(held)
     return offers
+
+
+def _scenarios_handled(chosen: Sequence[int], plan: Plan) -> int:
+    """Each block is drawn from its start to its last chosen scenario, BLOCK at a time."""
+    if isinstance(chosen, range):
+        spans = [chosen[0] % plan.block + len(chosen)]
+    else:
+        spans = [scenarios[-1] % plan.block + 1 for _, scenarios in by_block(chosen, plan.block, plan.scenarios)]
+    return sum(ceil_div(span, BLOCK) * BLOCK for span in spans)
 
 
 def _holds(column: pa.Array, values: Sequence[object]) -> pa.Array:
     return pc.is_in(column, pa.array(values))
-
-
-def _among(what: str, asked: Sequence[str], known: Sequence[str]) -> None:
-    if unknown := set(asked).difference(known):
-        choices = ", ".join(known[:20]) + ", ..." * (len(known) > 20)
-        raise SynthgenError(f"There is no {what} {min(unknown)[:100]!r}. Choose from: {choices}.")

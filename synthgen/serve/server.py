@@ -65,7 +65,7 @@ class Address:
 def serving(offers: Mapping[str, Offer], tokens: Tokens, address: Address, limits: Limits) -> Iterator[str]:
     """Answer at the URL that this yields, until the block ends."""
     require_log()
-    patience = max(round(1000 * limits.stall), 1000)
+    patience = round(1000 * max(limits.stall, 5))  # a busy machine can be seconds late with a ping's answer
     options = {
         "grpc.so_reuseport": 0,  # or a second server would silently take some of this one's calls
         "grpc.max_receive_message_length": REQUEST_BYTES,

@@ -39,7 +39,7 @@ def test_evaluate_wants_bars_rather_than_a_model(daily_bars, daily_model):
 
 
 def test_fit_is_metered(daily_model):
-    assert daily_model.fitted.energy["kwh"] > 0
+    assert daily_model.fit_energy["kwh"] > 0
 
 
 def test_a_frame_too_large_for_memory_is_refused(daily_model):

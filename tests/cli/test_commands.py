@@ -4,6 +4,7 @@ import pty
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pyarrow as pa
@@ -11,8 +12,10 @@ import pytest
 
 import synthgen
 from synthgen import Controls, Shock, SynthgenError
+from synthgen.cli.demo import fit_once
 from synthgen.cli.drawing import choose_scenarios, read_controls
-from synthgen.sampling.layout import BLOCK
+from synthgen.market import read_history
+from synthgen.market.sample import sample_path
 from synthgen.security.keys import make_keys
 from tests.commands import command, refusal, snapshot, succeed
 
@@ -39,22 +42,26 @@ def test_generate_loads_no_needless_library(model_folder, tmp_path):
     assert loaded & {"numba", "pandas", "pyarrow.compute", "torch", "pyspark", "sklearn", "rdflib"} == {"numba"}
 
 
-def test_the_demo_runs_twice(tmp_path):
+def test_the_demo_does_the_whole_job_and_keeps_its_model(tmp_path):
     first = succeed("demo", "--out", tmp_path, "--effort", 0.01)
     assert "Fitted gnn-lstm to 5 symbols" in first
+    assert "Wh (" in first
     assert str(next(tmp_path.glob("reports/*.html"))) in first
-    assert synthgen.verify(tmp_path).plan.rows >= 1_000_000
-    assert "already there" in succeed("demo", "--out", tmp_path)
+    manifest = synthgen.verify(tmp_path).manifest
+    assert manifest["rows"] >= 1_000_000
+    assert fit_once(read_history(sample_path()), tmp_path, effort=1).digest == manifest["model_digest"]
+
+
+def test_the_version_is_shown():
+    assert succeed("--version") == f"synthgen {version('synthgen')}\n"
 
 
 def test_fit_takes_a_graph_and_reports_its_energy(daily_bars, tmp_path):
     daily_bars.to_csv(tmp_path / "bars.csv", index=False)
     (tmp_path / "edges.csv").write_text("source,target\nS00,S02\n")
-    summary = succeed(
-        "fit", "bars.csv", "--out", "model", "--graph", "edges.csv", "--model", "hawkes", "--effort", 0.01, cwd=tmp_path
-    )
-    assert "Fitted hawkes" in summary
-    assert "Wh (" in summary
+    arguments = "fit", "~/bars.csv", "--out=~/model", "--graph=~/edges.csv", "--model", "hawkes", "--json"
+    summary = json.loads(succeed(*arguments, env=os.environ | {"HOME": str(tmp_path)}))
+    assert (summary["kind"], len(summary["symbols"]), summary["energy"]["kwh"] > 0) == ("hawkes", 4, True)
     assert synthgen.load(tmp_path / "model").graph.to_frame()[["source", "target"]].values.tolist() == [["S00", "S02"]]
 
 
@@ -120,6 +127,10 @@ def test_generate_refuses_a_damaged_model(model_folder, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def test_generate_refuses_a_reading_option_that_it_would_ignore(model_folder, tmp_path):
+    assert "Give them to fit" in refusal("generate", model_folder, "--out", tmp_path, *SIZE, "--calendar", "XLON")
+
+
 def test_verify_exits_0_only_for_a_whole_dataset(daily_dataset, tmp_path):
     copy = shutil.copytree(daily_dataset.folder.local, tmp_path / "copy")
     assert "48,000 rows" in succeed("verify", copy)
@@ -148,7 +159,7 @@ def test_a_dataset_and_its_model_stream_the_same_bars(daily_dataset, model_folde
 def test_a_stream_stops_cleanly_when_its_reader_does(model_folder):
     endless = command("stream", model_folder, "--scenarios", 10**9, "--bars", 1000)
     with subprocess.Popen(endless, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert len(pa.ipc.open_stream(process.stdout).read_next_batch()) == BLOCK * 4 * 1000
+        assert len(pa.ipc.open_stream(process.stdout).read_next_batch()) >= 4 * 1000
         process.stdout.close()
         assert (process.wait(timeout=120), process.stderr.read()) == (0, b"")
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+import synthgen
 from synthgen import Model, SynthgenError
 from synthgen.dataset.export import FORMATS, export
 from synthgen.dataset.names import file_stems
-from synthgen.dataset.resample import Interval
 from tests.commands import snapshot
 
 FIELDS = ["open", "high", "low", "close", "volume"]
@@ -75,26 +75,29 @@ def test_backtrader_trades_on_it(dataset, tmp_path):
 def test_zipline_gets_days_with_dividends_and_splits(intraday_dataset, tmp_path):
     with pytest.raises(SynthgenError, match="--interval 1D"):
         export(intraday_dataset, tmp_path, "zipline")
-    export(intraday_dataset, tmp_path, "zipline", [1], interval=Interval.parse("1D"))
+    export(intraday_dataset, tmp_path, "zipline", [1], interval="1D")
     days, bars = pd.read_csv(exported(tmp_path, "daily/S01.csv"), index_col="date"), series(intraday_dataset)
     assert list(days.columns) == [*FIELDS, "dividend", "split"]
     assert days.high.to_dict() == bars.groupby(bars.timestamp.dt.strftime("%Y-%m-%d")).high.max().to_dict()
     assert ({*days.dividend}, {*days.split}) == ({0}, {1})
 
 
-def test_files_join_up_across_tiles_and_shards(daily_model, tmp_path, small_tiles):
+@pytest.mark.parametrize("held_rows", [500, 5000, 10**6])  # part of a scenario, two of them, and all
+def test_files_join_up_across_tiles_and_shards(daily_model, tmp_path, small_tiles, monkeypatch, held_rows):
+    monkeypatch.setattr("synthgen.dataset.export.HELD_ROWS", held_rows)
     dataset = daily_model.write(tmp_path / "dataset", 8, 550, workers=1, shard_rows=7000)
-    export(dataset, tmp_path / "wide", "wide", [1, 5])
-    export(dataset, tmp_path / "long", "backtesting", [1, 5])
+    export(dataset, tmp_path / "wide", "wide", [0, 1, 5])
+    export(dataset, tmp_path / "long", "backtesting", [0, 1, 5])
     wide = pd.read_parquet(exported(tmp_path / "wide", "close.parquet"))
     assert list(wide.columns) == list(dataset.symbols)
     assert wide.S01.to_dict() == series(dataset).set_index("timestamp").close.to_dict()
-    assert list(pd.read_csv(exported(tmp_path / "long", "S01.csv")).Close) == list(wide.S01)
+    assert pd.read_csv(exported(tmp_path / "long", "S01.csv"), index_col=0, parse_dates=True).Close.equals(wide.S01)
+    assert [len(pd.read_csv(path)) for path in tmp_path.glob("long/*/*.csv")] == [550] * 12
 
 
 @pytest.mark.parametrize("layout", FORMATS)
 def test_symbols_stay_text(daily_model, tmp_path, layout):
-    symbols = ("../../up", "=1+1", "/etc/x", "NA")
+    symbols = ("../../up", "=1+1", "/etc/x", "timestamp")
     model = Model(replace(daily_model.fitted, graph=replace(daily_model.graph, symbols=symbols)))
     out = tmp_path / "out" / "export"
     export(model.write(tmp_path / "dataset", 1, 5, workers=1), out, layout)
@@ -131,5 +134,17 @@ def test_nothing_is_overwritten_and_a_failure_leaves_nothing(daily_dataset, tmp_
     with pytest.raises(SynthgenError, match="already in use"):
         export(daily_dataset, tmp_path, "wide")
     with pytest.raises(SynthgenError, match="shorter"):
-        export(daily_dataset, tmp_path / "out", "wide", interval=Interval.parse("1h"))
+        export(daily_dataset, tmp_path / "out", "wide", interval="1h")
+    with pytest.raises(SynthgenError, match="301 bars of a dataset that has 300"):
+        export(daily_dataset, tmp_path / "out", "wide", bars=301)
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_an_export_spoils_no_dataset_and_lies_in_no_encrypted_one(daily_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    synthgen.keygen("keys")
+    for name, keys in ("plain", {}), ("signed", {"sign": "keys"}), ("secret", {"encrypt": "keys"}):
+        daily_model.write(name, 1, 5, workers=1, **keys)
+        with pytest.raises(SynthgenError, match="outside the dataset"):
+            synthgen.export(name, f"{name}/csv" if keys else f"{name}/bars/csv", "wide", key="keys")
+    assert synthgen.export("plain", "plain/csv", "wide") == 1

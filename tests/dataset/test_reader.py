@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from synthgen import Dataset, SynthgenError
+from synthgen import Dataset, SynthgenError, load
 
 
 @pytest.mark.parametrize(("bars", "shard_rows"), [(550, 14_000), (550, 100_000), (30, 4000)])
@@ -28,6 +28,16 @@ def test_scenarios_that_are_not_there_are_refused(daily_dataset, scenarios):
         daily_dataset.batches(scenarios)
 
 
-def test_a_folder_that_is_no_dataset_is_refused(tmp_path):
-    with pytest.raises(SynthgenError, match="not a dataset"):
+def test_columns_are_chosen_by_their_exact_names(daily_dataset):
+    assert next(daily_dataset.batches(columns=["close", "symbol"])).schema.names[2:] == ["timestamp", "close"]
+    with pytest.raises(SynthgenError, match="no column 'Close'"):
+        next(daily_dataset.batches(columns=["Close"]))
+
+
+def test_a_folder_that_is_no_dataset_is_refused(model_folder, tmp_path):
+    with pytest.raises(SynthgenError, match="not a dataset: it is a model"):
+        Dataset.open(model_folder)
+    with pytest.raises(SynthgenError, match="not a dataset: there is no"):
         Dataset.open(tmp_path / "absent")
+    with pytest.raises(SynthgenError, match="no dataset or model"):
+        load(tmp_path)

@@ -1,10 +1,7 @@
 import json
 import os
-import signal
 import subprocess
-from contextlib import suppress
 
-import psutil
 import pyarrow as pa
 import pytest
 
@@ -13,6 +10,7 @@ from synthgen.dataset.reader import Dataset
 from synthgen.models.fitted import FittedModel
 from synthgen.security.audit import log_path
 from tests.commands import command, has_ended, refusal, snapshot, wait_for
+from tests.gate import gate_before
 from tests.security.user import SYMBOLS, checksum, flip, records, run, shard, swap
 
 
@@ -64,25 +62,23 @@ def test_fit_leaves_only_a_private_encrypted_model(real, keys, other_keys, tmp_p
 
 
 def test_a_killed_run_leaves_nothing_plain_and_resumes(secret_model, keys, tmp_path):
-    out, scratch = tmp_path / "out", tmp_path / "scratch"
-    scratch.mkdir()
-    job = "generate", secret_model, "--scenarios", 48, "--bars", 20_000, "--shard-rows", 1_100_000, "--seed", 3
+    out = tmp_path / "out"
+    job = "generate", secret_model, "--scenarios", 64, "--bars", 2500, "--shard-rows", 160_000, "--seed", 3
     secrets = "--encrypt", keys / "data.key", "--sign", keys / "signing.pem"
-    environment = os.environ | {"TMPDIR": str(scratch)}
-    with psutil.Popen(command(*job, *secrets, "--out", out, "--workers", 2), env=environment) as process:
-        wait_for(lambda: any(out.glob("bars/*")))
-        family = [process, *process.children(recursive=True)]
-        for member in family:
-            with suppress(psutil.NoSuchProcess):
-                member.send_signal(signal.SIGKILL)
-    wait_for(lambda: all(map(has_ended, family)))
-    kept = snapshot(out, "bars/*")
-    assert_nothing_plain(keys, out, scratch)
+    arguments = command(*job, *secrets, "--out", out, "--workers", 2)
+    with gate_before(out) as gate, subprocess.Popen(arguments, env=os.environ | gate.environment) as process:
+        try:
+            workers = gate.held(2, lambda: process.poll() is None)
+        finally:
+            process.kill()
+        wait_for(lambda: all(map(has_ended, workers)))
+        assert_nothing_plain(keys, out, gate.folder)
+    assert len(kept := snapshot(out, "bars/*")) == 2
 
     run(*job, *secrets, "--out", out, "--workers", 1)
     run("verify", out, "--public-key", keys / "public.pem")
     assert kept.items() <= snapshot(out, "bars/*").items()
-    drawn = FittedModel.load(secret_model, keys).batches(range(48), 20_000, 3)
+    drawn = FittedModel.load(secret_model, keys).batches(range(64), 2500, 3)
     assert all(a.equals(b) for a, b in zip(Dataset.open(out, keys).batches(), drawn, strict=True))
 
 

@@ -1,10 +1,12 @@
 """A stock Flight client, as a user would write it."""
 
 import json
+from contextlib import suppress
 
 from pyarrow import flight
 
 from synthgen.security.audit import log_path
+from tests.commands import wait_for
 
 
 class Client:
@@ -21,6 +23,16 @@ class Client:
 
     def listing(self):
         return list(self.flight.list_flights(options=self.options))
+
+
+def patiently(call, **request):
+    """A loaded machine can pause a sound client for longer than a short stall limit."""
+
+    def attempt():
+        with suppress(flight.FlightTimedOutError, flight.FlightUnavailableError):
+            return call(**request)
+
+    return wait_for(attempt)
 
 
 def records(outcome):

@@ -84,7 +84,7 @@ def test_a_read_is_recorded_before_and_after(client):
         ({"scenarios": [40]}, "numbered 0 to 39"),
         ({"scenarios": 5, "first_scenario": 38}, "numbered 0 to 39"),
         ({"scenarios": [1], "first_scenario": 2}, "not a list"),
-        ({"bars": 301}, "has 300 bars"),
+        ({"bars": 301}, "301 bars of a dataset that has 300"),
         ({"bars": 10, "table": "indicators"}, "Leave `bars` out"),
         ({"table": "../model"}, "no table '../model'"),
         ({"symbols": ["S99"]}, "no symbol 'S99'"),
