@@ -43,32 +43,33 @@ SHAPES = {
     "gan": Shape("us_5min", 16_000, "gan"),
     "hawkes": Shape("us_5min", 16_000, "hawkes"),
 }
-PYTHON = "import synthgen, sys; model, size = synthgen.load(sys.argv[1]), (int(sys.argv[2]), int(sys.argv[3]))\n"
 
 
 def commands(model: Path, scenarios: int, bars: int, out: Path) -> dict[str, tuple[object, ...]]:
-    """In order: those after `generate` read what it wrote."""
+    """In order: those from `verify` on read what `generate` wrote."""
     cli, size = BIN / "synthgen", ("--scenarios", scenarios, "--bars", bars)
     generate = cli, "generate", model, *size, "--workers", 1, "--out"
+    backtest, mpi = (cli, "backtest", out / "run", "--workers", 1), (BIN / "mpiexec", "-n", 1)
+
+    def python(program: str) -> tuple[object, ...]:
+        start = f"import sys, synthgen; model, out = sys.argv[1:]; size = {scenarios}, {bars}"
+        return sys.executable, "-c", f"{start}\n{program}", model, out
+
     return {
         "generate": (*generate, out / "run"),
+        "compact": (*generate, out / "compact", "--layout", "compact"),
+        "mpi": (*mpi, *generate, out / "mpi", "--engine", "mpi"),
+        "spark": (*generate, out / "spark", "--engine", "spark"),
+        "Model.write": python("synthgen.load(model).write(out + '/py', *size)"),
+        "Model.stream": python("for _ in synthgen.load(model).stream(*size): pass"),
+        "Model.generate": python("synthgen.load(model).generate(*size)"),
         "verify": (cli, "verify", out / "run"),
         "stream": (cli, "stream", out / "run"),
-        "backtest": (cli, "backtest", out / "run", "--workers", 1),
-        "compact": (*generate, out / "compact", "--layout", "compact"),
-        "mpi": (BIN / "mpiexec", "-n", 1, *generate, out / "mpi", "--engine", "mpi"),
-        "spark": (*generate, out / "spark", "--engine", "spark"),
-        "Model.write": (
-            sys.executable,
-            "-c",
-            f"{PYTHON}model.write(sys.argv[4], *size)",
-            model,
-            scenarios,
-            bars,
-            out / "py",
-        ),
-        "Model.stream": (sys.executable, "-c", f"{PYTHON}for _ in model.stream(*size): pass", model, scenarios, bars),
-        "Model.generate": (sys.executable, "-c", f"{PYTHON}model.generate(*size)", model, scenarios, bars),
+        "load": python("synthgen.load(out + '/run')"),
+        "backtest": backtest,
+        "backtest-mpi": (*mpi, *backtest, "--engine", "mpi"),
+        "backtest-spark": (*backtest, "--engine", "spark"),
+        "backtest-python": python("synthgen.run_backtest(out + '/run', workers=1)"),
     }
 
 
@@ -107,18 +108,18 @@ def main() -> None:
     parser.add_argument("--rows", type=float, default=36e6)
     arguments = parser.parse_args()
     chosen, out = [name for name in features if name in ("generate", *arguments.features)], arguments.work / "out"
-    print(f"{'':14}{'scenarios':>10}{'bars':>10}", *(f"{name:>14}" for name in chosen))
+    print(f"{'':14}{'scenarios':>10}{'bars':>10}", *(f"{name:>15}" for name in chosen))
     for name in arguments.shapes:
         path = model_for(shape := SHAPES[name], arguments.shared, arguments.work)
         model = synthgen.load(path)
-        model.generate(1, 1)  # compiles the kernel
         series_bars = arguments.rows / len(model.symbols)
-        bars = shape.bars or round(series_bars / 4)
+        bars = shape.bars or round(series_bars)
         scenarios = 16 * max(round(series_bars / bars / 16), 1) if shape.bars else 1
+        next(model.stream(scenarios, bars))  # compiles the kernel
         shutil.rmtree(out, ignore_errors=True)
         print(f"{name:14}{scenarios:>10,}{bars:>10,}", end="")
         for command in map(commands(path, scenarios, bars, out).get, chosen):
-            print(f"{scenarios * bars * len(model.symbols) / seconds(command) / 1e6:15.2f}", end="", flush=True)
+            print(f"{scenarios * bars * len(model.symbols) / seconds(command) / 1e6:16.2f}", end="", flush=True)
         print()
     shutil.rmtree(out, ignore_errors=True)
 
