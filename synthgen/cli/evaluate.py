@@ -14,10 +14,10 @@ MOST_TRADED = 1000  # scenarios
 
 
 def evaluate(
-    real: Annotated[list[str], typer.Argument(metavar="REAL...", help="The real bars: files, folders or globs.")],
+    real: Annotated[list[str], typer.Argument(metavar="REAL", help="The real bars: files, folders or globs.")],
     folder: drawing.FolderOfData,
     report: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The HTML report.", show_default="DIR/reports/report.html")
+        Path | None, typer.Option(metavar="FILE", help="The HTML report.", show_default="DIR/reports/report.html")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
     fundamentals: Annotated[Path | None, typer.Option(metavar="FILE", help="Real reports to compare with.")] = None,
@@ -30,11 +30,15 @@ def evaluate(
     options: reading.Options,
 ) -> None:
     """Judge how realistic a dataset is, and write an HTML report. Exits 0 whatever the verdict."""
-    from synthgen import evaluation
     from synthgen.dataset.reader import Dataset
+
+    dataset = Dataset.open(folder, key)  # a wrong folder is refused before the slow imports
+
+    from synthgen import evaluation
+    from synthgen.evaluation.report.writing import check_name
     from synthgen.market import read_history
 
-    dataset = Dataset.open(folder, key)
+    check_name(report := report or dataset.report_path("report.html"))
     history = read_history(real, options)
     result = evaluation.evaluate(history, dataset, fundamentals=fundamentals, esg=esg, options=options)
     traded = None
@@ -43,7 +47,7 @@ def evaluate(
 
         with redirect_stdout(sys.stderr):  # a strategy may print
             traded = run_backtest(dataset, strategy, real=history, scenarios=min(dataset.scenarios, MOST_TRADED))
-    path = result.write_report(report or dataset.report_path("report.html"), traded.section() if traded else None)
+    path = result.write_report(report, traded.section() if traded else None)
     if as_json:
         more = {"backtest": traded.to_dict()} if traded else {}
         typer.echo(json.dumps(result.to_dict() | more | {"report": str(path)}, indent=1))

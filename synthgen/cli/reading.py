@@ -35,6 +35,6 @@ def read_options(
 
 
 Inputs = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", help="CSV, Parquet or Excel: files, folders, globs, s3://.")
+    list[str], typer.Argument(metavar="INPUT", help="CSV, Parquet or Excel: files, folders, globs, s3://.")
 ]
 Options = Annotated[ReadOptions, Group(read_options)]

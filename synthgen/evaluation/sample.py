@@ -8,13 +8,13 @@ import pandas as pd
 
 from synthgen.errors import SynthgenError
 from synthgen.evaluation.checks import listed
-from synthgen.evaluation.scenarios import PRICES, DatasetSource, FrameSource, spread
+from synthgen.evaluation.scenarios import MOST_SCENARIOS, DatasetSource, FrameSource, spread
 from synthgen.evaluation.tape import Tape
 from synthgen.market.history import History
 from synthgen.market.moves import softness_of
+from synthgen.market.options import PRICES
 
 MOST_SYMBOLS = 50
-MOST_SCENARIOS = 32
 MOST_HISTORY = 100_000, 2_000_000  # bars, and bars × symbols
 MOST_SCENARIO = 20_000, 400_000
 MOST_CELLS = 3_200_000  # of all scenarios together
@@ -89,7 +89,7 @@ def draw_sample(real: History, source: DatasetSource | FrameSource) -> Sample:
     notes: list[str] = []
     real = _comparable(real, source.symbols, notes)
     width = len(real.symbols)
-    bars = min(len(real.times), source.bars, source.affordable_bars, MOST_SCENARIO[0], MOST_SCENARIO[1] // width)
+    bars = min(len(real.times), source.affordable_bars, MOST_SCENARIO[0], MOST_SCENARIO[1] // width)
     drawn = list(source.read(min(MOST_CELLS // (bars * width), MOST_SCENARIOS), real.symbols, bars))
     bars = min(len(scenario.times) for scenario in drawn)
     if bars < 2:

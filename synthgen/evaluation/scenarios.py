@@ -13,6 +13,7 @@ from synthgen.errors import SynthgenError
 from synthgen.market.history import History
 from synthgen.market.options import PRICES
 
+MOST_SCENARIOS = 32
 MOST_ROWS_DECODED = 64_000_000  # a shard holds every symbol, so reading a few decodes them all
 
 
@@ -66,20 +67,17 @@ class Scenario:
 
 class DatasetSource:
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.symbols, self.scenarios, self.bars = (
-            dataset,
-            dataset.symbols,
-            dataset.scenarios,
-            dataset.bars,
-        )
-        self.affordable_bars = max(MOST_ROWS_DECODED // (dataset.plan.block * len(self.symbols)), 1)
+        self.dataset, self.symbols = dataset, dataset.symbols
+        self.scenarios, self.bars = dataset.scenarios, dataset.bars
+        self._tile_series = min(dataset.plan.block, self.scenarios) * len(self.symbols)
+        self.affordable_bars = min(max(MOST_ROWS_DECODED // self._tile_series, 1), self.bars)
 
     def read(self, count: int, symbols: Sequence[str], bars: int) -> Iterator[Scenario]:
-        """From as few blocks as hold `count` scenarios, spread evenly over the dataset."""
+        """From as few blocks as hold `count` scenarios, spread evenly over the full ones."""
         size, wanted = self.dataset.plan.block, pa.array(symbols)
-        blocks = spread(-(-self.scenarios // size), min(-(-count // size), max(self.affordable_bars // bars, 1)))
-        for block in blocks:
-            numbers = range(self.scenarios)[block * size : (block + 1) * size][: count // len(blocks)]
+        needed = min(-(-min(count, self.scenarios) // size), max(MOST_ROWS_DECODED // (self._tile_series * bars), 1))
+        for block in spread(max(self.scenarios // size, needed), needed):
+            numbers = range(self.scenarios)[block * size : (block + 1) * size][: count // needed]
             tiles = self.dataset.batches(numbers, bars)
             rows = pa.Table.from_batches(tile.filter(pc.is_in(tile["symbol"], wanted)) for tile in tiles).to_pandas()
             yield from (Scenario.of(number, one, symbols) for number, one in rows.groupby("scenario"))
@@ -87,36 +85,46 @@ class DatasetSource:
 
 class FrameSource:
     def __init__(self, frame: pd.DataFrame) -> None:
-        if not isinstance(frame, pd.DataFrame):
-            raise SynthgenError(
-                f"Cannot judge a {type(frame).__name__}. Give a dataset, or the pandas DataFrame from Model.generate."
-            )
-        if missing := [name for name in ("symbol", "timestamp", "close") if name not in frame]:
-            raise SynthgenError(
-                f"The synthetic bars have no {missing[0]} column. Give the columns scenario, symbol, timestamp, open, "
-                "high, low, close and volume."
-            )
-        if "volume" in frame and frame["volume"].isna().all():
-            frame = frame.drop(columns="volume")
-        self.frame = frame = frame if "scenario" in frame else frame.assign(scenario=0)
-        if frame.empty or frame[["scenario", "symbol", "timestamp"]].isna().any(axis=None):
-            raise SynthgenError("The synthetic bars are empty, or a row has no scenario, symbol or timestamp.")
-        if not pd.api.types.is_datetime64_any_dtype(frame["timestamp"]):
-            raise SynthgenError("The synthetic timestamps are not dates. Convert them with pandas.to_datetime.")
-        for name in frame.columns.intersection([*PRICES, "volume"]):
-            if not pd.api.types.is_numeric_dtype(frame[name]):
-                raise SynthgenError(f"The synthetic {name} is not numeric. Convert it with pandas.to_numeric.")
+        frame = _checked(frame)
+        numbers = pd.Index(frame["scenario"].unique()).sort_values()
+        self.scenarios = len(numbers)
+        if self.scenarios > MOST_SCENARIOS:
+            frame = frame[frame["scenario"].isin(numbers[spread(len(numbers), MOST_SCENARIOS)])]
+        self.frame, self.groups = frame, frame.groupby("scenario", observed=True).indices
         self.names = {str(name): name for name in frame["symbol"].unique()}
-        self.groups = frame.groupby("scenario", observed=True).indices
-        self.symbols, self.scenarios = tuple(self.names), len(self.groups)
-        self.bars = self.affordable_bars = int(frame.groupby("scenario", observed=True)["timestamp"].nunique().max())
+        self.times = {number: frame["timestamp"].take(rows).drop_duplicates() for number, rows in self.groups.items()}
+        self.symbols = tuple(self.names)
+        self.bars = self.affordable_bars = max(map(len, self.times.values()))
 
     def read(self, count: int, symbols: Sequence[str], bars: int) -> Iterator[Scenario]:
-        numbers = list(self.groups)
+        numbers, wanted = list(self.groups), [self.names[symbol] for symbol in symbols]
         for number in (numbers[k] for k in spread(len(numbers), count)):
-            rows = self.frame.iloc[self.groups[number]]
-            rows = rows[rows["symbol"].isin([self.names[symbol] for symbol in symbols])]
-            yield Scenario.of(number, rows[rows["timestamp"].rank(method="dense") <= bars], symbols)
+            own, last = self.groups[number], self.times[number].nsmallest(bars).max()
+            rows = self.frame.take(own[self.frame["timestamp"].take(own) <= last])
+            yield Scenario.of(number, rows[rows["symbol"].isin(wanted)], symbols)
+
+
+def _checked(frame: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise SynthgenError(
+            f"Cannot judge a {type(frame).__name__}. Give a dataset, or the pandas DataFrame from Model.generate."
+        )
+    if missing := [name for name in ("symbol", "timestamp", "close") if name not in frame]:
+        raise SynthgenError(
+            f"The synthetic bars have no {missing[0]} column. Give the columns scenario, symbol, timestamp, open, "
+            "high, low, close and volume."
+        )
+    if "volume" in frame and frame["volume"].isna().all():
+        frame = frame.drop(columns="volume")
+    frame = frame if "scenario" in frame else frame.assign(scenario=0)
+    if frame.empty or any(frame[name].hasnans for name in ("scenario", "symbol", "timestamp")):
+        raise SynthgenError("The synthetic bars are empty, or a row has no scenario, symbol or timestamp.")
+    if not pd.api.types.is_datetime64_any_dtype(frame["timestamp"]):
+        raise SynthgenError("The synthetic timestamps are not dates. Convert them with pandas.to_datetime.")
+    for name in frame.columns.intersection([*PRICES, "volume"]):
+        if not pd.api.types.is_numeric_dtype(frame[name]):
+            raise SynthgenError(f"The synthetic {name} is not numeric. Convert it with pandas.to_numeric.")
+    return frame
 
 
 def spread(total: int, count: int) -> list[int]:

@@ -6,7 +6,7 @@ import pytest
 
 from synthgen.errors import SynthgenError
 from synthgen.evaluation import evaluate, sample
-from synthgen.evaluation.scenarios import FrameSource
+from synthgen.evaluation.scenarios import DatasetSource, FrameSource
 from synthgen.market import read_history
 from tests.evaluation.generators import PRICES, true_process
 from tests.markets import simulated_bars
@@ -70,6 +70,12 @@ def test_the_sample_is_bounded_and_keeps_each_symbol_with_its_own_bars():
     closes = synthetic.query("scenario == 39").pivot(index="timestamp", columns="symbol", values="close")
     np.testing.assert_array_equal(drawn.synthetic[-1].close, closes[list(drawn.real.symbols)])
     assert "in the real bars alone: S70, S71, S72, S73, S74 and 5 more" in drawn.notes[0]
+
+
+def test_a_short_last_block_does_not_shrink_the_sample(daily_dataset):
+    source = DatasetSource(daily_dataset)
+    assert daily_dataset.scenarios % daily_dataset.plan.block and source.affordable_bars == daily_dataset.bars
+    assert len(list(source.read(32, source.symbols, 10))) == 32
 
 
 @pytest.mark.parametrize(
