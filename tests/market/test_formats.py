@@ -88,6 +88,24 @@ SPELLINGS = {
     "date in parts, tick volume": """Year,Month,Day,Open,High,Low,Close,real_volume,tick_volume
         2024,3,14,1200.5,1250.25,1190,1234.5,0,1500000
         2024,3,15,1234,1260,1220.75,1225,0,2000000""",
+    "long names": """CH_TIMESTAMP,CH_TRADE_HIGH_PRICE,CH_TRADE_LOW_PRICE,CH_OPENING_PRICE,CH_LAST_PRICE,CH_CLOSE,CH_QTY
+        2024-03-14,1250.25,1190,1200.5,1230,1234.5,1500000
+        2024-03-15,1260,1220.75,1234,1230,1225,2000000""",
+    "names that explain themselves": """Date|Open|High|Low|Close Close price adjusted for splits.|Volume
+        Mar 14, 2024|1200.5|1250.25|1190|1234.5|1500000
+        Mar 15, 2024|1234|1260|1220.75|1225|2000000""",
+    "prices first, one like a year and month": """open;close;high;low;volume;when
+        1200.50;1234.50;1250.25;1190.00;1500000;2024-03-14
+        1234.00;1225;1260;1220.75;2000000;2024-03-15""",
+    "no name above the dates": """"X.Open" "X.High" "X.Low" "X.Close" "X.Volume"
+        "2024-03-14" 1200.5 1250.25 1190 1234.5 1500000
+        "2024-03-15" 1234 1260 1220.75 1225 2000000""",
+    "semicolons in a remark": """date,open,high,low,close,volume,remark
+        2024-03-14,1200.5,1250.25,1190,1234.5,1500000,final; audited
+        2024-03-15,1234,1260,1220.75,1225,2000000,final; revised""",
+    "a quote marked by its sign": """date,OPENPRC,ASKHI,BIDLO,PRC,VOL
+        20240314,1200.5,1250.25,1190,1234.5,1500000
+        20240315,1234,1260,1220.75,-1225,2000000""",
     "last line cut short": """date,open,high,low,close,volume
         2024-03-14,1200.5,1250.25,1190,1234.5,1500000
         2024-03-15,1234,1260,1220.75,1225,2000000
@@ -118,6 +136,16 @@ def test_every_spelling_gives_the_same_bars(tmp_path, spelling):
     [
         ("time", "2024-03-14 13:{}:00", None, 13),
         ("time", "3/14/2024 1:{} PM", None, 13),
+        ("time", '"3/14/24, 1:{}\u202fPM"', None, 13),
+        ("time", "14/03/2024 01:{}:00 p.\xa0m.", None, 13),
+        ("time", "14.3.2024 13.{}", None, 13),
+        ("time", "14/03/2024 13.{}.00", None, 13),
+        ("time", "14MAR2024:13:{}:00", None, 13),
+        ("time", "2024.03.14D13:{}:00.000000000", None, 13),
+        ("time", "Thu Mar 14 13:{}:00 2024", None, 13),
+        ("date,heure", "14/03/2024,13h{}", None, 13),
+        ("date,time", "14/03/2024,13.{}.00", None, 13),
+        ("date,time", "14/03/2024,1:{} p. m.", None, 13),
         ("time", "20240314 13{}00", None, 13),
         ("time", "2024031413{}", None, 13),
         ("time", "2024031413{}00", None, 13),
@@ -185,6 +213,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, reme
         ("a.csv", "date,close\n2024-01-02,5.5\n2024-01-03,1.2.3", "1.2.3"),
         ("a.csv", "date,close\n2024-01-02,998\n2024-01-03,999\n2024-01-04,1,002", "3 cells"),
         ("a.csv", "date,close\n2024-01-02,0\n2024-01-03,0", "is zero"),
+        ("a.csv", "date,close\n2024-01-02,450'2\n2024-01-03,451'6", "eighths"),
+        ("a.csv", "date,high,low,trade_price,total_price\n2024-01-02,9,7,8,800", "no column of closing prices"),
+        ("a.csv", "scenario,date,close\n0,2024-01-02,5\n1,2024-01-02,6", "several scenarios"),
         ("a.json", '[\n{"date": "2024-01-02", "close": 5}\n]', "is JSON"),
         ("a.txt", '{"date": "2024-01-02", "close": 5}\n{"date": "2024-01-03", "close": 6}', "is JSON"),
         ("a.csv", "<!DOCTYPE html>\n<p>Too many requests</p>", "is a web page"),
@@ -200,12 +231,11 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, name, text, cause):
         read_history(write(tmp_path, text, name))
 
 
-@pytest.mark.parametrize("tried", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_with_no_mark_is_named(tmp_path, encoding, tried):
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf_16_needs_its_name(tmp_path, encoding):
     path = write(tmp_path, "date,close\n2024-01-02,5", encoding=encoding)
-    with pytest.raises(SynthgenError, match=f"--encoding {encoding}"):
-        read_history(path, ReadOptions(encoding=tried))
+    with pytest.raises(SynthgenError, match="--encoding"):
+        read_history(path)
     assert read_history(path, ReadOptions(encoding=encoding)).close[0, 0] == 5
 
 
@@ -213,6 +243,19 @@ def test_utf_16_with_no_mark_is_named(tmp_path, encoding, tried):
 def test_one_series_beside_figures_that_are_no_prices_needs_no_option(tmp_path, header):
     history = read_history(write(tmp_path, f"{header}\n2024-01-02,5,7,-0.1", "FUND.csv"))
     assert (history.symbols, history.close[0, 0]) == (("FUND",), 5)
+
+
+def test_a_time_of_day_that_a_spreadsheet_shows_as_a_fraction(tmp_path):
+    path = write(tmp_path, "date,time,close\n2024-03-14,0.5625,5\n2024-03-14,0.565972222,6")
+    assert read_history(path, NO_HOLIDAYS).times.tolist() == list(pd.date_range("2024-03-14 13:30", None, 2, "5min"))
+
+
+def test_with_no_header_the_mean_price_is_not_the_close_nor_a_return_the_volume(tmp_path):
+    bars = simulated_bars(1, 60).drop(columns="symbol")
+    bars.insert(4, "mean", (bars.high + bars.low) / 2)
+    bars.insert(6, "return", bars.close / bars.open - 1)
+    history = read_history(write(tmp_path, bars.to_csv(header=False, index=False)), NO_HOLIDAYS)
+    assert np.array_equal(values(history), bars[["open", "high", "low", "close", "volume"]])
 
 
 def test_free_text_keeps_its_cells_and_their_order(tmp_path):

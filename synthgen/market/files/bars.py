@@ -42,6 +42,8 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
         raise NoPrices("there are no rows. Export the data again.")
     sheet = without_totals(sheet, notes)
     layout, names = Layout(sheet, options.columns, options.wide), sheet.header.names
+    if "scenario" in names and len(set(layout.sample(names.index("scenario")))) > 1:
+        raise SynthgenError("it holds several scenarios, not one history. Take one out with synthgen export.")
     stamps = _stamps(layout, options)
     owners = {} if options.wide else named_fields(layout)
     priced = [c for fields in owners.values() for role in PRICES for c in fields.get(role, [])] or layout.numeric
@@ -76,6 +78,8 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
             notes.count_each(
                 "Columns with no prices, left out", [bool(names[c]) for c in others], [names[c] for c in others]
             )
+    elif "" in owners and "close" not in layout.named:
+        notes.say(f"Columns told by a word of their names: {_describe(owners[''], names)}", sheet.origin)
     elif "" in owners and not all(map(owners[""].get, (*PRICES, "volume"))):  # a field may go by an unknown name
         used = {column for candidates in owners[""].values() for column in candidates}
         unknown = [names[c] for c in layout.numeric if names[c] and c not in {*used, symbol} and layout.sample(c)]
@@ -84,6 +88,9 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     found = []
     for owner, fields in owners.items():
         close = filled(fields["close"], None)
+        if names[fields["close"][0]].upper() == "PRC" and (quoted := pc.sum(pc.less(close, 0)).as_py()):
+            notes.count("Negative PRC, which marks a quote on a day with no trade, made positive", quoted, sheet.origin)
+            close = pc.abs(close)
         codes, symbols = _codes(None if symbol is None or len(owners) > 1 else columns[symbol], len(close), owner)
         table = pa.table({"symbol": codes, "time": times, "close": close})
         usable = pc.is_finite(close).fill_null(False)

@@ -15,7 +15,7 @@ _LANGUAGES = "en de de_AT fr es pt it nl sv da nb fi pl cs hu ro tr ru uk el id"
 _WORD = r"[^\W\d_]{3,}"
 _DATE = re.compile(
     rf"""(?:{_WORD}\W+)?(?:
-        \d{{4}}[-/.年년]\s?\d\d?(?:[-/.月월]\s?\d\d?|月?$)
+        \d{{4}}[-/.年년]\s?(?:\d\d?[-/.月월]\s?\d\d?|(?:0?[1-9]|1[0-2])月?$)
       | 1?\d\d?[-/.]\s?\d\d?[-/.]\s?\d\d
       | (?:\d{{1,4}}(?:st|nd|rd|th|er)?\W*(?:de\s)?{_WORD}\W*(?:de\s)?|{_WORD}\W+\d\d?(?:st|nd|rd|th)?\W+)\d\d
       | {_WORD}\W+(?:\d\d|\d{{4}})$ | \d\d?/\d{{4}}$
@@ -49,10 +49,7 @@ def parse_days(texts: Sequence[str], day_first: bool | None) -> list[int | None]
     if len(readings) == 1 or readings["dmy"] == readings["mdy"]:
         return next(iter(readings.values()))
     example, one, other = next(row for row in zip(texts, *readings.values(), strict=True) if row[1] != row[2])
-    if "." in example or None in (
-        one,
-        other,
-    ):  # no country puts the month first between dots; a mixture is refused later
+    if "." in example or None in (one, other):  # no country has the month first between dots; a mixture fails later
         return readings["dmy"]
     for days in readings.values():
         firsts = {day for day in days if day is not None}

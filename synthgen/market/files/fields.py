@@ -6,7 +6,7 @@ import numpy as np
 
 from synthgen.errors import SynthgenError
 from synthgen.market.files.layout import Candidates, Layout, candidates_among
-from synthgen.market.files.vocabulary import role_of, split_owner
+from synthgen.market.files.vocabulary import meaning_within, role_of, split_owner
 from synthgen.market.options import FIELDS, PRICES
 
 
@@ -24,7 +24,28 @@ def named_fields(layout: Layout) -> dict[str, Candidates]:
     for fields in owned.values():
         if "close" not in fields and "adj_close" in fields:
             fields["close"] = fields.pop("adj_close")
-    return {owner: fields for owner, fields in owned.items() if "close" in fields}
+    priced = {owner: fields for owner, fields in owned.items() if fields.keys() & PRICES}
+    whole = {owner: fields for owner, fields in priced.items() if "close" in fields}
+    unlike_symbols = whole != priced or own.keys() & PRICES or all(role_of(o) and not o.isupper() for o in whole)
+    if unlike_symbols and not any(layout.sheet.header.owners):
+        fields = _fields_within(layout)
+        if len(fields.get("high", ())) == len(fields.get("low", ())) == 1:  # one series, under long names
+            if "close" not in fields and whole:
+                raise layout.lacks("closing prices", "close")
+            return {"": fields} if "close" in fields else {}
+    return whole
+
+
+def _fields_within(layout: Layout) -> Candidates:
+    """Fields told by a word of their names. There is no close where two have the same claim."""
+    names = layout.sheet.header.names
+    ranked = sorted((own, c) for c in layout.numeric if not role_of(names[c]) and (own := meaning_within(names[c])))
+    closes = [meaning for meaning, _ in ranked if meaning.role == "close"]
+    fields: Candidates = {}
+    for meaning, column in ranked:
+        if meaning.role != "close" or closes.count(closes[0]) == 1:
+            fields.setdefault(meaning.role, []).append(column)
+    return fields | _fields(layout.named) if 4 * (len(ranked) + len(layout.named)) >= len(layout.numeric) else {}
 
 
 def unnamed_fields(layout: Layout, values: Mapping[int, np.ndarray]) -> dict[str, Candidates]:
@@ -35,9 +56,13 @@ def unnamed_fields(layout: Layout, values: Mapping[int, np.ndarray]) -> dict[str
         raise layout.lacks("closing prices", "close")
     for start in range(min(len(columns) - 3, 3) if len(columns) < 16 and not layout.wide else 0):
         if order := _bar_order([values[column] for column in columns[start : start + 4]], sure=not any(names)):
-            rest = [c for c in columns[start + 4 :] if not _is_near(values[c], values[columns[start]])]
-            prices = {role: [columns[start + place]] for role, place in zip(PRICES, order, strict=True)}
-            return {"": {"volume": rest[:1]} | fields | prices}
+            open_, high, low, close = (columns[start + place] for place in order)
+            rest = [c for c in columns[start + 4 :] if not _is_near(values[c], values[open_])]
+            inside = [c for c in columns[start + 4 :] if _is_between(values[low], values[c], values[high])]
+            gaps = {c: _gaps(values[open_], values[c]) * (1 if c == close else 1.2) for c in (close, *inside)}
+            close = min(gaps, key=gaps.__getitem__)  # the day's mean may come before it
+            volume = [c for c in rest if not (values[c] < 0).any()][:1]
+            return {"": {"volume": volume} | fields | {"open": [open_], "high": [high], "low": [low], "close": [close]}}
     if len(columns) == 1 and not fields and (not any(names) or "symbol" in layout.named):
         return {"": {"close": columns}}
     if not columns or not any(names) or "symbol" in layout.named or ("volume" in fields and len(columns) < 8):
@@ -53,6 +78,10 @@ def _fields(candidates: Candidates) -> Candidates:
 
 def _is_near(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.mean(np.abs(one - other) < 0.3 * np.abs(other)) > 0.9)
+
+
+def _is_between(low: np.ndarray, values: np.ndarray, high: np.ndarray) -> bool:
+    return len(values) > 20 and bool(np.mean((low <= values) & (values <= high)) > 0.98)
 
 
 def _bar_order(columns: list[np.ndarray], sure: bool) -> tuple[int, ...] | None:
@@ -71,8 +100,9 @@ def _bar_order(columns: list[np.ndarray], sure: bool) -> tuple[int, ...] | None:
     open_, close = (place for place in range(4) if place not in (high, low))
     if not sure and min(np.mean(prices[open_] < prices[close]), np.mean(prices[open_] > prices[close])) < 0.2:
         return None
+    close_first = 1.5 * _gaps(prices[close], prices[open_]) < _gaps(prices[open_], prices[close])
+    return (close, high, low, open_) if close_first else (open_, high, low, close)
 
-    def gaps(opens: int, closes: int) -> float:
-        return float(np.abs(prices[opens, 1:] - prices[closes, :-1]).sum())
 
-    return (close, high, low, open_) if 1.5 * gaps(close, open_) < gaps(open_, close) else (open_, high, low, close)
+def _gaps(opens: np.ndarray, closes: np.ndarray) -> float:
+    return float(np.nansum(np.abs(opens[1:] - closes[:-1])))

@@ -21,6 +21,7 @@ SAMPLE_ROWS = 100
 _LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "timestamp", "s": "symbol"}
 _USUAL_FIELDS = {"HIGH", "LAST", "LTP", "PRC", "NAV", "RATE", "KURS", "SLOT", "VOL", "QTY", "OI"}  # seldom tickers
 _OTHER_FIELDS = {"BID", "ASK", "MID", "CHG", "CHANGE", "PREV", "VWAP", "AUM", "TNA", "SHARES", "SHROUT", "YIELD"}
+_CLOCK = re.compile(r"\D*\d\d?:\d\d.*|[0-2]?\d[.h][0-5]\d(\.[0-5]\d)?")
 
 Candidates = dict[str, list[int]]  # for each role, its columns, the surest first
 
@@ -73,7 +74,8 @@ class Layout:
         names = list(map(plain, self.sheet.header.names))
         named = self.named.get("timestamp", []) + self.named.get("time", [])
         if dated := [column for column in named if self._mostly(column, looks_like_date)]:
-            return [max(dated, key=lambda column: len(set(self.sample(column))))]
+            clocks = [c for c in self.named.get("time", []) if self._mostly(c, _CLOCK.fullmatch)]  # as 09.30.00 is
+            return [max(dated, key=lambda column: (column not in clocks, len(set(self.sample(column)))))]
         if {"year", "month", "day"} <= set(names):
             return [names.index(part) for part in ("year", "month", "day")]
         unnamed = [column for column in range(len(names)) if role_of(names[column]) not in ("volume", "symbol")]
@@ -90,9 +92,9 @@ class Layout:
         if any("00:00:00" not in cell and re.search(r"\d:\d|\d{9}", cell) for cell in self.sample(self.dates[0])):
             return None
         for column in self.named.get("time", []) + self.named.get("timestamp", []):
-            if column not in self.dates and self._mostly(column, re.compile(r"\D*\d\d?:\d\d.*").fullmatch):
+            if column not in self.dates and self._mostly(column, _CLOCK.fullmatch):
                 return column
-            if column in self.named.get("time", []) and self._mostly(column, re.compile(r"\d{1,6}").fullmatch):
+            if column in self.named.get("time", []) and self._mostly(column, re.compile(r"\d{1,6}|0\.\d+").fullmatch):
                 return None if column in self.dates else column
         after = self.dates[-1] + 1
         if after == len(self.sheet.columns) or _is_number_type(self.sheet.columns[after].type):
@@ -180,7 +182,7 @@ class Layout:
 
     def lacks(self, what: str, role: str) -> SynthgenError:
         names = list(filter(None, self.sheet.header.names))
-        among, label = (f" among {some(names, 12)}", "NAME") if names else (", and no header", "NUMBER")
+        among, label = (f" among {some(names, 12):.200}", "NAME") if names else (", and no header", "NUMBER")
         kind = SynthgenError if self.named.keys() & FIELDS else NoPrices
         return kind(f"found no column of {what}{among}. Point to it with --column {role}={label}.")
 

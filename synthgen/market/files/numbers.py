@@ -64,6 +64,11 @@ def to_numbers(column: pa.ChunkedArray, mark: str, name: str) -> pa.ChunkedArray
     if mark == ".":
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.float64())
+    if pc.any(fraction := pc.match_substring_regex(column, r"^\d+('\d\d?|-\d{1,3})[+s]?$")).as_py():
+        raise SynthgenError(
+            f"{column.filter(fraction)[0].as_py()!r} in column {name!r} may be in eighths or in 32nds. "
+            "Export the prices as decimals."
+        )
     text = pc.replace_substring_regex(pc.utf8_normalize(column, "NFKC"), f"{_BLANKS}|^#.*", "")  # as in #DIV/0!
     parts = pc.extract_regex(text, _PARTS)
     before, digits, power, after = (pc.struct_field(parts, part) for part in ("before", "digits", "power", "after"))

@@ -20,7 +20,7 @@ from synthgen.market.files.layout import NoPrices
 from synthgen.market.files.places import File, find_files, stem_of
 from synthgen.market.files.sheets import Sheet, frame_sheet, load_sheets
 from synthgen.market.files.vocabulary import role_of
-from synthgen.market.notes import Notes
+from synthgen.market.notes import Notes, some
 from synthgen.market.options import ReadOptions
 
 _Item: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series | pa.Table
@@ -39,7 +39,8 @@ def read_bars(source: Source, options: ReadOptions, notes: Notes) -> list[Bars]:
     for number, frame in enumerate(frames, 1):
         name = Path("series" if len(frames) == 1 else f"series{number}")
         found += [(name, bars) for bars in sheet_bars(frame_sheet(frame), options, notes)]
-    refusal = SynthgenError("There are no bars to read. Give a CSV, Parquet or Excel file, or a folder of them.")
+    where = f" in {some(map(str, places))}" if places else ""
+    refusal = SynthgenError(f"There are no bars{where}. Give a CSV, Parquet or Excel file, or a folder of them.")
     for file, asked_for in files.items():
         try:
             found += file_tables(file.path, load_sheets(file, options.encoding, notes), options, notes)

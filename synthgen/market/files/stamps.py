@@ -18,6 +18,14 @@ from synthgen.market.zones import from_wall, zone_with_offsets
 
 _CLOCK = r"(?:(?:上午|下午|오전|오후)\s*)?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[AaPp]\.?[Mm]\.?)?"
 _PARTS = rf"^(?P<date>.*?)(?:(?:[\sT_,]+|-)(?P<clock>{_CLOCK}|\d\d-[AP]M|\d{{6}}\b)\s*(?P<zone>.*))?$"
+_RESPELLINGS = {  # other ways to write a time of day
+    r"[\x{a0}\x{202f}]": " ",
+    r"([ap])\. m\.": r"\1m",
+    r"(\d\d[ ,]+\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
+    r"(\d\d[ ,]+\d\d?)[.h](\d\d)$": r"\1:\2",
+    r"(\d{4}|\.\d\d)[:D](\d\d:\d\d)": r"\1 \2",  # SAS and kdb+
+    r"( \d\d:\d\d:\d\d(?: [A-Z]+)?)( \d{4})$": r"\2\1",  # the year last, as C writes it
+}
 _HOURS_AHEAD = {
     "": 0, "Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2,
     "MEZ": 1, "MESZ": 2, "BST": 1, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9,
@@ -96,6 +104,9 @@ def _from_numbers(column: pa.ChunkedArray, day_first: bool | None) -> Stamps:
 
 
 def _from_text(text: pa.ChunkedArray, day_first: bool | None, user_zone: str | None) -> Stamps:
+    for pattern, usual in _RESPELLINGS.items():
+        if pc.any(pc.match_substring_regex(text[:100], pattern)).as_py():
+            text = pc.replace_substring_regex(text, pattern, usual)
     parts = pc.extract_regex(text, _PARTS)
     dates, clocks, labels = (pc.struct_field(parts, part) for part in ("date", "clock", "zone"))
     days = _each_distinct(dates, lambda texts: parse_days(texts, day_first))
@@ -116,7 +127,7 @@ def _from_text(text: pa.ChunkedArray, day_first: bool | None, user_zone: str | N
 
 
 def _offset(label: str) -> int | None:
-    found = re.fullmatch(r"([A-Z]*)\s*(?:([-+])(\d\d?):?(\d\d)?)?(?:\s.*|\[.*)?", label)
+    found = re.fullmatch(r"([A-Z]*)\s*(?:([-+])(\d\d?):?(\d\d)?)?(?:\s.*|\[.*)?", label, re.ASCII)
     if not found or found[1] not in _HOURS_AHEAD:
         return None
     if not found[2]:
@@ -126,17 +137,19 @@ def _offset(label: str) -> int | None:
 
 def _times_of_day(texts: Sequence[str]) -> list[int | None]:
     """From 9:30, 09:30:00.5 or 4:00 PM, or from bare digits: 9, 930 or 93000, by the column's longest."""
+    if texts and all(re.fullmatch(r"0(\.\d+)?|\d\.\d+e-\d+", text) for text in texts):  # a spreadsheet's part of a day
+        return [round(float(text) * 86_400) * SECOND for text in texts]
     longest = max((len(text) for text in texts if text.isdigit()), default=0)
     width = longest + longest % 2
     return [_time_of_day(":".join(re.findall("..", text.zfill(width))) if text.isdigit() else text) for text in texts]
 
 
 def _time_of_day(text: str) -> int | None:
-    found = re.search(r"(\d\d?)(?::(\d\d?))?(?::(\d\d?)(?:[.,](\d+))?)?", text)
+    found = re.search(r"(\d\d?)(?:[:.h](\d\d?))?(?:[:.](\d\d?)(?:[.,](\d+))?)?", text)
     if not found:
         return None if text else 0
     hour, minute, second = (int(part or 0) for part in found.groups()[:3])
-    if half := re.search(r"(p\.?m|下午|오후)|a\.?m|上午|오전", text.lower()):
+    if half := re.search(r"(p\.?\s?m|下午|오후)|a\.?\s?m|上午|오전", text.lower()):
         hour = hour % 12 + 12 * bool(half[1])
     time = hour * HOUR + minute * MINUTE + second * SECOND + int((found[4] or "").ljust(6, "0")[:6])
     return time if time <= DAY and minute < 60 and second < 60 else None

@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
+from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from synthgen.errors import SynthgenError
+from synthgen.market.files.dates import looks_like_date
 from synthgen.market.files.headers import TOP_ROWS, Header, find_header
 from synthgen.market.files.vocabulary import plain, role_of
 from synthgen.market.notes import Notes
@@ -25,29 +27,19 @@ _OTHER_FORMATS = {
 
 
 def decode(origin: str, content: bytes, encoding: str) -> str:
-    """The encoding is never guessed, but a refusal says what the file looks like."""
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except UnicodeError:
         text = None
-    if text is None or text[:200].count("\0") > len(text[:200]) // 4:
-        raise SynthgenError(f"{origin} is not {encoding.removesuffix('-sig')} text. {_remedy(content[:200])}")
+    if text is None or "\0" in text[:10]:
+        raise SynthgenError(
+            f"{origin} is not {encoding.removesuffix('-sig')} text. Name its encoding: --encoding cp1252, utf-16, "
+            "utf-16-le, gbk or another. Parquet, Excel and packed files need their usual ending, such as .xlsx or .gz."
+        )
     for start, name in _OTHER_FORMATS.items():
         if re.match(start, text, re.IGNORECASE):
             raise SynthgenError(f"{origin} is {name}, which is not read. Save the table as CSV, Parquet or Excel.")
     return text
-
-
-def _remedy(head: bytes) -> str:
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return "It starts as UTF-16 does: pass --encoding utf-16."
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) // 4 + 4 * min(even, odd):
-        return f"It looks like UTF-16 with no byte order mark: pass --encoding utf-16-{'le' if odd > even else 'be'}."
-    return (
-        "If it is text, name its encoding: --encoding cp1252, utf-16, gbk or another. "
-        "Parquet, Excel and packed files need their usual ending, such as .parquet, .xlsx or .gz."
-    )
 
 
 def split_table(origin: str, text: str, notes: Notes, find: FindHeader) -> tuple[Header, list[pa.ChunkedArray], str]:
@@ -56,7 +48,9 @@ def split_table(origin: str, text: str, notes: Notes, find: FindHeader) -> tuple
     delimiter, width = _shape(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     top = [([cell.strip() for cell in row], reader.line_num) for row in reader]
-    width = max([width, *(len(row) for row, _ in top if sum(map(bool, map(role_of, row))) > 1)])
+    width = max([width, *(len(row) for row, _ in top if _names_roles(row))])
+    if _omits_row_names([row for row, _ in top], width):
+        top[0][0].insert(0, "")
     header, start = find([row for row, _ in top], width)
     body = text[len("".join(lines[: top[start - 1][1]])) if start and top else 0 :]
     uneven: list[list[str]] = []
@@ -126,10 +120,30 @@ def _refuse_long_rows(origin: str, rows: Iterable[list[str]], width: int, delimi
 
 
 def _shape(lines: list[str]) -> tuple[str, int]:
-    """The delimiter and the number of columns."""
+    """The delimiter and the number of columns. Of those that split most lines, the first that splits them alike."""
+    found = []
     for delimiter in _DELIMITERS:
         rows = [row for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if 2 * widths.total() > len(rows):
-            return delimiter, max(widths, key=lambda width: (widths[width], width))
-    return ",", max(map(len, csv.reader(lines)), default=0) or 1
+            width = max(widths, key=lambda width: (widths[width], width))
+            if delimiter != " " and any(len(row) == width and _names_roles(row) for row in rows[:10]):
+                return delimiter, width
+            found.append((delimiter == " " or widths[width] < 0.8 * widths.total(), delimiter, width))
+    if not found:
+        return ",", max(map(len, csv.reader(lines)), default=0) or 1
+    return min(found, key=itemgetter(0))[1:]
+
+
+def _names_roles(row: list[str]) -> bool:
+    return sum(map(bool, map(role_of, row))) > 1
+
+
+def _omits_row_names(rows: list[list[str]], width: int) -> bool:
+    """Whether the first row is a header with no cell above the first column, as R writes it."""
+    if len(rows) < 2 or len(rows[0]) != width - 1 or len(rows[1]) != width or not rows[1][-1]:
+        return False
+    dated = (
+        role_of(name) in ("timestamp", "time") and looks_like_date(cell) for name, cell in zip(*rows[:2], strict=False)
+    )
+    return all(rows[0]) and not any(dated) and not any(map(looks_like_date, rows[0]))

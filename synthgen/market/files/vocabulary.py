@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from synthgen.market.options import FIELDS
+
 # Earlier words win where a table has several for one role. Case, accents, blanks and punctuation do not count.
 _WORDS = {
     "symbol": """symbol ticker tickersymbol tradingsymbol tckrsymb tscode secid tic ric sym code stockcode
@@ -15,12 +17,12 @@ _WORDS = {
         datadate date1 dtyyyymmdd gmttime localtime tsevent windowstart datum data fecha dato tarih tanggal ngày
         päivämäärä päivä datahora fechahora zeitstempel дата 日期 交易日期 日付 日付け 年月日 日時 날짜 일자
         ημερομηνία วันที่ تاريخ التاريخ תאריך day dt ts unix unixtime unixtimestamp epoch period month week
-        closetime""",
+        aika begin closetime""",
     "time": "time timeofday hour minute zeit uhrzeit hora heure ora tijd tid czas saat время 时间 時間 時刻 시간",
     "open": """open opening opn opnpric openprc prcod first eröffnung eröffnungskurs erster ouverture ouv premier
-        apertura abertura openingskoers öppning öppningskurs öppen åpning åbning avaus otwarcie otevření nyitó açiliş
-        pembukaan mởcửa mở открытие откр 开盘 开盘价 開盤 開盤價 開市 始値 시가 άνοιγμα ราคาเปิด افتتاح الافتتاح
-        פתיחה""",
+        apertura abertura openingskoers öppning öppningskurs öppen åpning åbning avaus otwarcie otwarcia otevření nyitó
+        açiliş pembukaan mởcửa mở открытие открытия откр 开盘 开盘价 開盤 開盤價 開市 始値 시가 άνοιγμα ราคาเปิด افتتاح
+        الافتتاح פתיחה""",
     "high": """high highest hi hghpric askhi prchd max maximum hoch höchst tageshoch höchstkurs haut plushaut máximo
         máxima massimo hoog hoogste högst högsta høy høj ylin najwyższy maks maksimum yüksek enyüksek tertinggi cao
         caonhất максимум макс 最高 最高价 最高價 高 高値 고가 υψηλό สูงสุด أعلى الأعلى גבוה""",
@@ -30,7 +32,8 @@ _WORDS = {
     "close": """close closing closelast clspric prccd schluss schlusskurs clôture fermeture cierre fechamento fecho
         chiusura slot slotkoers stängning stängningskurs slutkurs sluttkurs lukkekurs päätös zamknięcie zavření záró
         kapaniş penutupan đóngcửa закрытие 收盘 收盘价 收盤 收盤價 收市 終値 종가 κλείσιμο ราคาปิด إغلاق الإغلاق סגירה
-        נעילה settle settlement 结算价 last ltp zuletzt letzter dernier último laatste senaste siste sidste viimeisin
+        נעילה clot zamknięcia закрытия settle settlement 结算价 trdprc1 latest
+        last ltp zuletzt letzter dernier último laatste senaste siste sidste viimeisin
         ostatnio şimdi son terakhir lầncuối τελευταία ล่าสุด اخرسعر price prc kurs cours precio preço prezzo koers
         cotação fiyat harga цена 价格 현재가 שער nav value rate""",
     "adj_close": """adjclose adjustedclose closeadj closeadjusted adjusted adjustedclosing adj bereinigterschlusskurs
@@ -39,12 +42,12 @@ _WORDS = {
     "volume": """volume vol totalvolume tradedvolume volumetraded sharestraded noofshares numberofshares cshtrd
         ttltrdqnty tottrdqty ttltradgvol totaltradedquantity quantity qty volumefrom basevolume realvolume stück
         stücke stuecke volumen volumi volym volum wolumen objem hacim hac quantidade khốilượng kl объём 成交量
-        交易量 成交股數 总手 出来高 売買高 거래량 όγκος ปริมาณ الحجم נפח tickvol tickvolume""",
+        交易量 成交股數 总手 出来高 売買高 거래량 όγκος ปริมาณ الحجم נפח acvoluns tickvol tickvolume""",
     "open_interest": """openinterest openint oi opnintrst prevopeninterest prevdayopeninterest previousdayopeninterest
         lop 持仓量 未平倉量 建玉 미결제약정""",
 }
 _FILLER = re.compile(r"^(price|px|bid|mid|ask|daily|day|cours(de|d)?|precio(de)?|preco(de)?|prezzo(di)?|kurs|gia|цена)"
-                     r"|(price|px|bid|mid|ask|value|index|usd|eur|fiyat|kurs)$")  # fmt: skip
+                     r"|(price|px|bid|mid|ask|value|index|usd|eur|fiyat|kurs)+$")  # fmt: skip
 _NOT_A_SYMBOL = re.compile(r"prev\w*|pre|change|chg|pct|diff|return|time|date|avg|average|vwap|52\D*|quote|taker.*")
 
 
@@ -81,6 +84,19 @@ def meaning_of(name: str) -> Meaning | None:
 def role_of(name: str) -> str | None:
     meaning = meaning_of(name)
     return meaning.role if meaning else None
+
+
+def meaning_within(name: str) -> Meaning | None:
+    """The field that a word of a longer header names, as in CH_TRADE_HIGH_PRICE or DlyClose."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    found = [meaning for meaning in map(_MEANINGS.get, map(plain, words)) if meaning and meaning.role in FIELDS]
+    if not found or "%" in name or any(_NOT_A_SYMBOL.fullmatch(plain(word)) for word in words):
+        return None
+    others = [meaning for meaning in found if meaning.role != "close"]  # "price" and "last" go with any field
+    roles = {meaning.role for meaning in others}
+    if not others or (roles == {"adj_close"} and found.index(others[0]) > 1):  # "Close price, adjusted for splits"
+        return min(meaning for meaning in found if meaning.role == "close")
+    return others[0] if len(roles) == 1 else None
 
 
 def split_owner(name: str) -> tuple[str, str] | None:
