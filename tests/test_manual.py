@@ -10,6 +10,7 @@ import backtrader
 import numpy as np
 import pandas as pd
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import synthgen
@@ -19,7 +20,8 @@ from tests.commands import command
 from tests.markets import simulated_bars
 from tests.pages import ROOT, blocks
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,7 @@ def model(bars):
     return synthgen.fit(bars, "hawkes")
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def desk(bars, tmp_path, monkeypatch):
     """A folder of prices. A full training would take a minute for each example, so the quick model is fitted."""
     fit_model = training.fit_model
@@ -68,7 +70,7 @@ def run_python(code, **names):
     return names
 
 
-def test_the_readme(tmp_path):
+def test_the_readme(desk, tmp_path):
     assert run_commands("README.md") == 4
     assert (tmp_path / "run/reports/report.html").exists()
     assert len(run_python(blocks("README.md", "python"))["frame"]) == 32 * 252 * 4
@@ -79,7 +81,7 @@ def test_the_readme_takes_its_cluster_commands_from_pages_that_are_run():
     assert set(blocks("README.md", "sh")[-1].splitlines()) < set(tested)
 
 
-def test_commands_and_python(bars, tmp_path, monkeypatch):
+def test_commands_and_python(desk, bars, tmp_path, monkeypatch):
     assert run_commands("cli.md") == 4
     assert synthgen.verify("crash").controls["volatility"] == 2
     (tmp_path / "python").mkdir()
@@ -87,21 +89,21 @@ def test_commands_and_python(bars, tmp_path, monkeypatch):
     assert len(run_python(blocks("cli.md", "python"), bars=bars)["stressed"]) == 100 * 60 * 4
 
 
-def test_the_graph(tmp_path):
+def test_the_graph(desk):
     assert run_commands("graph.md") == 2
     events, held_out = (list(np.sort(np.random.default_rng(seed).uniform(0, 500, (2, 400)))) for seed in (0, 1))
     names = run_python(blocks("graph.md", "python"), events=events, held_out=held_out)
     assert (len(names["larger"].symbols), names["fit"].adjacency.shape) == (5000, (2, 2))
 
 
-def test_evaluation(bars, model, tmp_path):
-    model.write("run", 16, 252, workers=1)
+def test_evaluation(desk, bars, model, tmp_path):
+    model.write("run", 2, 150, workers=1)
     assert run_commands("evaluation.md") == 2
     run_python(blocks("evaluation.md", "python"), synthgen=synthgen, real=bars, synthetic="run")
     assert (tmp_path / "today.html").exists() and (tmp_path / "report.html").exists()
 
 
-def test_export_and_stream(model):
+def test_export_and_stream(desk, model):
     class Holding(backtesting.Strategy):
         def init(self):
             pass
@@ -118,7 +120,28 @@ def test_export_and_stream(model):
     assert len(names["bars"]) == len(names["prices"]) == len(names["cerebro"].datas[0]) == 60
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@every_page
+def test_some_test_reads_each_kind_of_example(page):
+    """But for the figures, whose benchmarks need data that is not ours to ship."""
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/*.py"))
+    tests = re.sub(r'run_commands\((".*?")', r'blocks(\1, "sh"', tests)
+    for language in re.findall(r"^```(\w+)", page.read_text("utf-8"), re.MULTILINE):
+        assert f'blocks("{page.name}", "{language}")' in tests or page.name == "figures.md"
+
+
+@every_page
+def test_the_options_and_benchmarks_named_exist(page):
+    """Also in the examples that cannot be run here, and in running text."""
+    text, commands = page.read_text("utf-8").replace("\\\n", ""), get_command(app).commands
+    for name, words in re.findall(rf"(?:synthgen |`)({'|'.join(commands)}) ([^`\n|#]*)", text):
+        own = getattr(commands[name], "commands", {name: commands[name]}).values()
+        known = {flag for one in own for option in one.params for flag in option.opts + option.secondary_opts}
+        assert set(re.findall(r"--[\w-]+", words)) <= known, f"{name} {words}"
+    for script in re.findall(r"benchmarks/\w+\.py", text):
+        assert (ROOT / script).exists(), script
+
+
+@every_page
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page

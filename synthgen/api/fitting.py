@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from synthgen.api.inputs import Bars, as_history, describe
 from synthgen.api.model import Model
 from synthgen.energy.ledger import Ledger
+from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.options import ReadOptions
 from synthgen.progress import Progress
@@ -46,6 +47,8 @@ def fit(
     three that chooses the symbols to fit.
     """
     with audited("fit", describe(history)), Ledger(None, "fit", device) as ledger:
+        if not (0.01 <= effort <= 100 and 0 <= seed < 2**63):
+            raise SynthgenError(f"Cannot fit with {effort=} and {seed=}. Give 0.01 to 100, and 0 to 2**63 - 1.")
         attachments: dict[str, bytes] = {}
         if all(given is None for given in (companies, fundamentals, esg, news, select)):
             market, prior = as_history(history, options), None

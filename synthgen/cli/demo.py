@@ -44,7 +44,7 @@ def demo(
     job = Job.of(model, BLOCK * ceil_div(ROWS, BLOCK * bars * len(history.symbols)), bars, seed=1)
     with progress_bars() as progress:
         dataset, new_rows = write_dataset(job, out, open_engine(), progress)
-        verify(out, progress)
+        verify(out, progress=progress)
     typer.echo(f"{describe_run(dataset, new_rows, time.perf_counter() - started)}\nEvery checksum holds.")
 
     from synthgen.evaluation import evaluate

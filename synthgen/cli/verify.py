@@ -24,7 +24,7 @@ def verify(
     from synthgen.dataset.reader import Dataset
 
     with progress_bars() as progress:
-        dataset = verification.verify(folder, progress, public_key, engine)
+        dataset = verification.verify(folder, public_key=public_key, progress=progress, engine=engine)
     if key:
         Dataset(dataset.folder, dataset.manifest, key).file(GRAPH)
     if as_json:

@@ -78,6 +78,9 @@ class Dataset:
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self.folder.absolute(), self.manifest, self._key)
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def __repr__(self) -> str:
         shape = f"{self.scenarios:,} scenarios × {self.bars:,} bars × {self.plan.symbols:,} symbols"
         return f"<Dataset {self.folder}: {shape}>"
@@ -143,7 +146,7 @@ class Dataset:
         `columns` chooses among those that follow scenario, symbol and timestamp.
         """
         blocks = by_block(self._chosen(scenarios), self.plan.block, self.scenarios)
-        bars = how_many(bars and min(bars, self.bars), self.bars, "bars")
+        bars = how_many(bars, self.bars, "bars")
         self._needed_key()
         return self._tiles(blocks, bars, columns)
 

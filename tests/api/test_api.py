@@ -33,6 +33,12 @@ def test_sizes_and_seeds_are_whole_numbers(daily_model, arguments):
         daily_model.generate(*arguments)
 
 
+@pytest.mark.parametrize("setting", [{"effort": 0}, {"effort": float("nan")}, {"seed": -1}])
+def test_fit_refuses_what_its_command_does(daily_bars, setting):
+    with pytest.raises(SynthgenError, match="Cannot fit with"):
+        synthgen.fit(daily_bars, **setting)
+
+
 def test_evaluate_wants_bars_rather_than_a_model(daily_bars, daily_model):
     with pytest.raises(SynthgenError, match=r"Model\.generate"):
         synthgen.evaluate(daily_bars, daily_model)

@@ -10,7 +10,7 @@ def test_reading_gives_the_chosen_rows(daily_model, tmp_path, small_tiles, bars,
     dataset = daily_model.write(tmp_path, 35, bars, 1, workers=1, shard_rows=shard_rows)
     everything = pd.read_parquet(tmp_path / "bars").sort_values(["scenario", "symbol", "timestamp"])
     expected = everything[everything.scenario.isin(scenarios)].groupby(["scenario", "symbol"]).head(first or bars)
-    pd.testing.assert_frame_equal(dataset.read(scenarios, first).to_pandas(), expected.reset_index(drop=True))
+    pd.testing.assert_frame_equal(dataset.read(scenarios, first and min(first, bars)).to_pandas(), expected.reset_index(drop=True))
 
 
 def test_only_the_shards_needed_are_opened_and_those_are_checked(daily_model, copy):
@@ -26,6 +26,12 @@ def test_only_the_shards_needed_are_opened_and_those_are_checked(daily_model, co
 def test_scenarios_that_are_not_there_are_refused(daily_dataset, scenarios):
     with pytest.raises(SynthgenError, match="0 to 39"):
         daily_dataset.batches(scenarios)
+
+
+@pytest.mark.parametrize("bars", [0, 301, 2.5])
+def test_bars_that_are_not_there_are_refused(daily_dataset, bars):
+    with pytest.raises(SynthgenError, match="Ask for 1 to 300"):
+        daily_dataset.batches(bars=bars)
 
 
 def test_columns_are_chosen_by_their_exact_names(daily_dataset):
