@@ -70,8 +70,8 @@ def main() -> None:
     real = Evidence.of_table(history.symbols, history.times, history.close, news.series)[first : last + 1]
 
     jobs = [Job.of(model, SCENARIOS, len(real)) for model in (plain, replace(plain, attachments=news.attachments))]
-    jobs[0].warm_up()
     for title, job in zip(("Bars alone", "With the table"), jobs, strict=True):
+        job.warm_up()
         start = time.process_time()
         draws = list(job.draws(range(SCENARIOS)))
         print(f"{title}: {job.plan.rows / (time.process_time() - start) / 1e6:.1f} M bars a CPU second, unencoded")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 BLOCKS = 16  # of history, which give 12,870 ways to train on one half and test on the other
+TIE = 1e-9  # results that differ by less differ by rounding, as the turnover of buy-and-hold does
 
 
 class Agreement(NamedTuple):
@@ -20,8 +21,8 @@ def percentiles(real: np.ndarray, synthetic: np.ndarray) -> np.ndarray:
     """The share of scenarios below history, ties counting half; the mean of it over history's stretches."""
     shares = np.empty(real.shape[1:])
     for at in np.ndindex(shares.shape):
-        ordered = np.sort(synthetic[:, *at])
-        shares[at] = np.mean([ordered.searchsorted(real[:, *at], side) for side in ("left", "right")])
+        ordered, values = np.sort(synthetic[:, *at]), real[:, *at]
+        shares[at] = np.mean([ordered.searchsorted(values - TIE), ordered.searchsorted(values + TIE, "right")])
     return shares / len(synthetic)
 
 

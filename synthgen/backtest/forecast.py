@@ -27,7 +27,7 @@ def forecast(past: Past, lookback: int = 189, coefficients: Sequence[float] | No
     returns = np.moveaxis(past.returns[-lookback:], 0, -2)
     fitted = solve(moments(returns)) if coefficients is None else np.asarray(coefficients)
     features = _examples(returns[..., -MEMORY:, :], np.array([MEMORY]))[..., :-1, :]
-    forecasts = np.vecdot(features, fitted[..., None], axis=-2)
+    forecasts = np.vecdot(features.mT, fitted[..., None, :])
     return buy_up_sell_down(np.where(past.live & (features[..., 0, :] > 0), forecasts, np.nan))
 
 

@@ -88,7 +88,7 @@ def _filled(history: History) -> float:
 
 def stacked(values: np.ndarray) -> np.ndarray:
     """As the kernels take them: with one axis of histories before the last two."""
-    return np.require(values, np.float64, "CW").reshape(-1, *values.shape[-2:])
+    return np.require(values, np.float64, ["C", "W"]).reshape(-1, *values.shape[-2:])
 
 
 @numba.njit(cache=True, nogil=True)

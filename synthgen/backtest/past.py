@@ -118,12 +118,12 @@ def reveal(market: Market, bars: Sequence[int]) -> Iterator[Past]:
     """The past at the close of each of these bars, in turn."""
     series = _Copy(market.series | {"times": market.times})
     tables = {name: _Copy(table.columns) for name, table in market.tables.items()}
+    known = {name: table.known.searchsorted(market.times[bars], "right") for name, table in market.tables.items()}
+    published = {name: copy.until(0) for name, copy in tables.items()}
     newest = {name: np.full(len(market.symbols), -1) for name in tables}
-    for bar in bars:
-        published = {}
+    for number, bar in enumerate(bars):
         for name, copy in tables.items():
-            fresh = np.arange(copy.rows, market.tables[name].known.searchsorted(market.times[bar], "right"))
-            published[name] = copy.until(copy.rows + len(fresh))
-            newest[name] = newest[name].copy()
-            np.maximum.at(newest[name], published[name]["symbol"][fresh], fresh)
-        yield Past(market.symbols, market.bars_per_year, series.until(bar + 1), published, dict(newest))
+            if (first := copy.rows) < (rows := int(known[name][number])):
+                published[name], newest[name] = copy.until(rows), newest[name].copy()
+                np.maximum.at(newest[name], published[name]["symbol"][first:], np.arange(first, rows))
+        yield Past(market.symbols, market.bars_per_year, series.until(bar + 1), dict(published), dict(newest))

@@ -57,11 +57,16 @@ class Scenarios:
     def markets(self, scenarios: range, closes_only: bool) -> Iterator[Market]:
         """Some scenarios at a time. They begin with a block, and one block is in memory."""
         together = max(VALUES_AT_ONCE // (self.bars * self.plan.symbols), 1)
+        source, stored = self.source, {}
+        if isinstance(source, Dataset) and not closes_only:  # once, since many blocks share a file
+            stored = {
+                name: self._published(name, source.table(name, scenarios)) for name in TABLES if name in source.tables
+            }
         for first in range(0, len(scenarios), self.plan.block):
             block = self._block(scenarios[first : first + self.plan.block], closes_only)
             for part in (slice(k, k + together) for k in range(0, len(block.scenarios), together)):
                 fields = {name: x[part] for name, x in block.fields.items()}
-                yield replace(block, fields=fields, scenarios=block.scenarios[part])
+                yield replace(block, fields=fields, tables=stored or block.tables, scenarios=block.scenarios[part])
 
     def _block(self, block: range, closes_only: bool) -> Market:
         names, symbols = ("close",) if closes_only else FIELDS, self.symbols
@@ -82,9 +87,7 @@ class Scenarios:
     def _draws(self, block: range, names: tuple[str, ...], tables: bool) -> Iterator[tuple[pa.RecordBatch, dict]]:
         source = self.source
         if isinstance(source, Dataset):
-            whole = {name: source.table(name, block) for name in TABLES if tables and name in source.tables}
-            for number, tile in enumerate(source.batches(block, self.bars, columns=names)):
-                yield tile, {} if number else whole
+            yield from ((tile, {}) for tile in source.batches(block, self.bars, columns=names))
         elif tables:
             for tile, rows in source.draws(block):
                 yield tile, {name: pa.table(rows[name]) for name in TABLES if name in rows}

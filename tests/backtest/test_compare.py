@@ -27,7 +27,7 @@ def test_the_best_on_history_is_ranked_in_each_scenario():
 
 def test_percentiles_average_the_stretches_and_split_ties():
     synthetic = np.array([[1, 7], [2, 7], [3, 7], [4, 7]])
-    assert compare.percentiles(np.array([[0, 7], [3.5, 7]]), synthetic).tolist() == [0.375, 0.5]
+    assert compare.percentiles(np.array([[0, 7], [3.5, 7 + 1e-14]]), synthetic).tolist() == [0.375, 0.5]
 
 
 def test_agreement_is_spearmans():

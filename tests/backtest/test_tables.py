@@ -32,7 +32,7 @@ def test_real_tables_are_shown_from_when_they_were_known(daily_bars):
 
 def test_scenarios_bring_their_own_tables(daily_bars, tmp_path):
     model = synthgen.fit(daily_bars, "hawkes", esg=ESG)
-    dataset = model.write(tmp_path / "run", 18, 300, workers=1)
+    dataset = model.write(tmp_path / "run", 18, 300, workers=1, shard_rows=20_000)
     stored = synthgen.run_backtest(dataset, "esg-tilt", workers=1).scenarios
     drawn = synthgen.run_backtest(model, "esg-tilt", scenarios=18, bars=300, workers=1).scenarios
     pd.testing.assert_frame_equal(stored, drawn)
