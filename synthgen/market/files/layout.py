@@ -73,6 +73,8 @@ class Layout:
             return self.named["timestamp"]
         names = list(map(plain, self.sheet.header.names))
         named = self.named.get("timestamp", []) + self.named.get("time", [])
+        if len(named) == 1 and pa.types.is_timestamp(self.sheet.columns[named[0]].type):
+            return named
         if dated := [column for column in named if self._mostly(column, looks_like_date)]:
             clocks = [c for c in self.named.get("time", []) if self._mostly(c, _CLOCK.fullmatch)]  # as 09.30.00 is
             return [max(dated, key=lambda column: (column not in clocks, len(set(self.sample(column)))))]
@@ -89,8 +91,12 @@ class Layout:
         """The column of times of day, where they stand apart from the dates."""
         if "time" in self.chosen:
             return self.named["time"][0]
-        if any("00:00:00" not in cell and re.search(r"\d:\d|\d{9}", cell) for cell in self.sample(self.dates[0])):
+        if (column := self._likely_clock()) is None:
             return None
+        timed = ("00:00:00" not in cell and re.search(r"\d:\d|\d{9}", cell) for cell in self.sample(self.dates[0]))
+        return None if any(timed) else column
+
+    def _likely_clock(self) -> int | None:
         for column in self.named.get("time", []) + self.named.get("timestamp", []):
             if column not in self.dates and self._mostly(column, _CLOCK.fullmatch):
                 return column

@@ -54,7 +54,7 @@ def load_sheets(
 
     with refusing_damage(path), file.open() as stream:
         if suffix in PARQUET:
-            return [typed_sheet(name, pq.read_table(stream, read_dictionary=_labels(pq.read_metadata(stream))))]
+            return [typed_sheet(name, _read_parquet(stream))]
         if suffix in EXCEL:
             return _workbook_sheets(name, stream, find, header_words)
         if suffix != ARCHIVE:
@@ -81,6 +81,12 @@ def refusing_damage(path: Path | File) -> Iterator[None]:
 def open_parquet(stream: pa.NativeFile, **settings: Any) -> pq.ParquetFile:
     metadata = pq.read_metadata(stream)
     return pq.ParquetFile(stream, metadata=metadata, read_dictionary=_labels(metadata), **settings)
+
+
+def _read_parquet(stream: pa.NativeFile) -> pa.Table:
+    """`read_table` gives each row group a thread, but is slow to start."""
+    file = open_parquet(stream)
+    return pq.read_table(stream, read_dictionary=_labels(file.metadata)) if file.num_row_groups > 1 else file.read()
 
 
 def _labels(metadata: pq.FileMetaData) -> list[str]:
