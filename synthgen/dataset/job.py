@@ -81,7 +81,7 @@ class Job:
         from synthgen.knowledge import tables as knowledge
         from synthgen.news import tables as news
 
-        return knowledge.tables_of(self.model, self.indicators) | news.tables_of(self.model)
+        return knowledge.tables_of(self.model, self.indicators, self.controls) | news.tables_of(self.model)
 
     @cached_property
     def schemas(self) -> dict[str, pa.Schema]:

@@ -11,7 +11,7 @@ from synthgen.errors import SynthgenError
 
 
 def scenarios_in(tile: pa.RecordBatch) -> np.ndarray:
-    numbers = tile["scenario"].to_numpy()
+    numbers = tile["scenario"].to_tensor().to_numpy()
     return numbers[:: np.searchsorted(numbers, numbers[0], "right")]
 
 
