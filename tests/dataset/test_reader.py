@@ -7,10 +7,11 @@ from synthgen import Dataset, SynthgenError, load
 @pytest.mark.parametrize(("bars", "shard_rows"), [(550, 14_000), (550, 100_000), (30, 4000)])
 @pytest.mark.parametrize(("scenarios", "first"), [([33, 3, 4], 130), ([17], 1), (range(35), None)])
 def test_reading_gives_the_chosen_rows(daily_model, tmp_path, small_tiles, bars, shard_rows, scenarios, first):
+    first = first and min(first, bars)
     dataset = daily_model.write(tmp_path, 35, bars, 1, workers=1, shard_rows=shard_rows)
     everything = pd.read_parquet(tmp_path / "bars").sort_values(["scenario", "symbol", "timestamp"])
     expected = everything[everything.scenario.isin(scenarios)].groupby(["scenario", "symbol"]).head(first or bars)
-    pd.testing.assert_frame_equal(dataset.read(scenarios, first and min(first, bars)).to_pandas(), expected.reset_index(drop=True))
+    pd.testing.assert_frame_equal(dataset.read(scenarios, first).to_pandas(), expected.reset_index(drop=True))
 
 
 def test_only_the_shards_needed_are_opened_and_those_are_checked(daily_model, copy):
