@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from synthgen.cli.groups import Group
-from synthgen.errors import SynthgenError
 from synthgen.market.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ def _option(text: str, *names: str, **settings: Any) -> Any:
 @dataclass(frozen=True)
 class Pruning:
     fdr: Annotated[float, _option("The share of kept edges that may be false.", metavar="RATE")] = 0.02
-    sectors: Annotated[Path | None, _option("A CSV file of symbol,sector.", metavar="FILE")] = None
+    sectors: Annotated[Path | None, _option("A table of symbol,sector.", metavar="FILE")] = None
     control: Annotated[list[str] | None, _option("Bars of further factors. Repeatable.", metavar="INPUT")] = None
     prior: Annotated[Path | None, _option("Edges to favour.", metavar="EDGES.csv")] = None
     only_prior: Annotated[bool, _option("Test no other edges than those of --prior.", "--only-prior")] = False
@@ -51,12 +50,7 @@ Prune = Annotated[Pruning, Group(Pruning)]
 
 
 def _read_sectors(path: Path) -> dict[str, str]:
-    import pandas as pd
+    from synthgen.market.files.sheets import read_list
 
-    try:
-        table = pd.read_csv(path, dtype=str, na_filter=False).rename(columns=str.lower)
-        return {symbol: sector for symbol, sector in zip(table["symbol"], table["sector"], strict=True) if sector}
-    except (OSError, KeyError, ValueError) as error:
-        raise SynthgenError(
-            f"Cannot read the sectors in {path} ({error}). Give a CSV file with the columns symbol and sector."
-        ) from error
+    table = read_list(path, "symbol", "sector")
+    return {symbol: sector for symbol, sector in zip(table["symbol"], table["sector"], strict=True) if sector}

@@ -100,7 +100,7 @@ def draw_sample(real: History, source: DatasetSource | FrameSource) -> Sample:
     if bars < len(real.times):
         notes.append(
             f"Scenarios are shorter than history, so they are compared with stretches of it that are {bars:,} bars "
-            "long, and the error bands are those of one such stretch."
+            f"long. That makes the error bands {(len(real.times) / bars) ** 0.5:.1f} times as wide, and a pass easier."
         )
 
     softness = softness_of(real)

@@ -1,10 +1,8 @@
 """The graph for other programs: CSV, GraphML and PyTorch Geometric."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import networkx as nx
 import numpy as np
@@ -12,6 +10,7 @@ import pandas as pd
 
 from synthgen.influence.analysis import roles, to_networkx
 from synthgen.influence.graph import InfluenceGraph, as_text
+from synthgen.storage import Folder
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -19,8 +18,8 @@ if TYPE_CHECKING:
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
     """Write edges, verdicts, roles or changes as CSV."""
-    with _whole(Path(path)) as partial:
-        partial.write_bytes(csv_bytes(table))
+    with _creating(path) as file:
+        file.write(csv_bytes(table))
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -32,8 +31,8 @@ def write_graphml(graph: InfluenceGraph, path: str | Path) -> None:
     """Nodes carry the columns of `roles`."""
     network = to_networkx(graph)
     nx.set_node_attributes(network, roles(graph).set_index("symbol").to_dict("index"))
-    with _whole(Path(path)) as partial:
-        nx.write_graphml(network, partial)
+    with _creating(path) as file:
+        nx.write_graphml(network, file)
 
 
 def to_pyg(graph: InfluenceGraph) -> "Data":
@@ -50,10 +49,5 @@ def to_pyg(graph: InfluenceGraph) -> "Data":
     )
 
 
-@contextmanager
-def _whole(path: Path) -> Iterator[Path]:
-    """A name to write under. The file gets its real one only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as folder:
-        yield Path(folder, path.name)
-        Path(folder, path.name).replace(path)
+def _creating(path: str | Path) -> AbstractContextManager[BinaryIO]:
+    return Folder.at(Path(path).parent).creating(Path(path).name)

@@ -47,21 +47,19 @@ class InfluenceGraph:
 
     @classmethod
     def read(cls, path: str | Path, symbols: Sequence[str]) -> "InfluenceGraph":
-        """Read a CSV file of `source,target`, with `weight` and `p_value` if known. It may have no rows."""
+        """Read a table of `source,target`, with `weight` and `p_value` if known. It may have no rows."""
         import pandas as pd
 
+        from synthgen.market.files.sheets import read_list
+
+        edges = read_list(path, "source", "target")
         numbers = {name: number for names in (symbols, map(as_text, symbols)) for number, name in enumerate(names)}
-        try:
-            edges = pd.read_csv(path, dtype=str, na_filter=False)
-            source, target = (
-                np.array([numbers.get(name, -1) for name in edges[end]], int) for end in ("source", "target")
-            )
-            weight, p_value = (np.full(len(edges), edges.get(name, 1), float) for name in ("weight", "p_value"))
-        except (OSError, KeyError, ValueError) as error:
-            raise SynthgenError(
-                f"Cannot read the edges in {path} ({error}). Give a CSV file with the columns source and target, "
-                "and numbers in weight and p_value if it has them."
-            ) from error
+        source, target = (np.array([numbers.get(name, -1) for name in edges[end]], int) for end in ("source", "target"))
+        weight, p_value = np.ones((2, len(edges)))
+        for name, values in ("weight", weight), ("p_value", p_value):
+            if name in edges:  # a spreadsheet may have saved decimal commas
+                text = edges[name].str.replace(",", ".")
+                values[:] = text.where(pd.to_numeric(text, "coerce").notna()).astype(float)  # exact, unlike to_numeric
         faults = {
             "names a symbol that the market lacks": (source < 0) | (target < 0),
             "joins a symbol to itself": source == target,

@@ -48,7 +48,7 @@ def clean_panel(panel: Panel, timeline: Timeline, options: ReadOptions, notes: N
     for symbol, series, (zeros, *_) in zip(panel.symbols, close, masked, strict=True):
         if zeros and np.isnan(series).all():
             raise SynthgenError(f"Every close of {symbol} is zero. Remove that symbol from the input.")
-    ticks = find_ticks((open_, high, low, close), recent_bars)
+    ticks = find_ticks(open_, high, low, close, recent_bars)
     signed = [signed[symbol] and is_signed(symbol) for symbol in numbers]  # a placeholder's sign no longer counts
     _adjust(panel, timeline, signed, options.detect_splits, notes, peers)
     mended = in_threads(lambda s: repair.mend_prices(open_[s], high[s], low[s], close[s], signed[s]), numbers)

@@ -1,7 +1,5 @@
 """Each symbol's price step, from its recent traded prices."""
 
-from collections.abc import Sequence
-
 import numba
 import numpy as np
 
@@ -12,12 +10,12 @@ _DECIMAL = [float(f"{lead}e{power}") for power in range(-12, 4) for lead in (1, 
 _STEPS = np.array(sorted({*_DECIMAL, *(2.0**-power for power in range(3, 9))}, reverse=True))
 
 
-def find_ticks(prices: Sequence[np.ndarray], bars: int) -> np.ndarray:
-    """From the (symbols, times) opens, highs, lows and closes of each symbol's last `bars` bars. Each has one."""
-    closes = np.full((len(prices[0]), bars), np.nan)
+def find_ticks(open_: np.ndarray, high: np.ndarray, low: np.ndarray, close: np.ndarray, bars: int) -> np.ndarray:
+    """From each symbol's last `bars` bars among these (symbols, times) prices. Each has at least one."""
+    closes = np.full((len(close), bars), np.nan)
 
     def step_seen(symbol: int) -> float:
-        recent = _last_bars(*(field[symbol] for field in prices), bars)
+        recent = _last_bars(open_[symbol], high[symbol], low[symbol], close[symbol], bars)
         closes[symbol, -len(recent) :] = recent[:, 3]
         # The last few bars of adjusted history are still the traded ones.
         return max(_coarsest_step(recent.ravel(), 0.75, 4), _coarsest_step(recent[-20:].ravel(), 0.95, 12))

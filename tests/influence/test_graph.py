@@ -33,6 +33,13 @@ def test_a_graph_survives_json_csv_and_graphml(graph, tmp_path):
     assert [back.nodes[name]["community"] for name in graph.symbols] == communities(graph).tolist()
 
 
+def test_edges_saved_again_by_a_european_spreadsheet(tmp_path):
+    (tmp_path / "edges.csv").write_text("\ufeffSource;Target;Weight\n007; NA;0,5\n;;\n", "utf-8")
+    assert InfluenceGraph.read(tmp_path / "edges.csv", GRAPH.symbols) == InfluenceGraph(
+        GRAPH.symbols, [2], [1], [0.5], [1]
+    )
+
+
 def test_a_symbol_is_never_written_as_a_formula(tmp_path):
     write_table(GRAPH.to_frame(), tmp_path / "edges.csv")
     cells = (tmp_path / "edges.csv").read_text().replace("\n", ",").split(",")
@@ -44,7 +51,7 @@ def test_a_symbol_is_never_written_as_a_formula(tmp_path):
     [
         ("", "Cannot read"),
         ("from,to\nA,NA", "columns source and target"),
-        ("source,target,weight\nA,NA,heavy", "numbers in weight"),
+        ("source,target,weight\nA,NA,heavy", "finite weight"),
         ("source,target\nA,Z", "A -> Z names a symbol that the market lacks"),
         ("source,target\nA,A", "itself"),
         ("source,target\nA,NA\nA,NA", "twice"),

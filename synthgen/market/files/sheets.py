@@ -13,6 +13,7 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
@@ -22,6 +23,7 @@ from synthgen.market.files.places import ARCHIVE, EXCEL, PARQUET, File, text_mem
 from synthgen.market.files.text import FindHeader, decode, header_with, split_prose, split_table, to_columns
 from synthgen.market.files.vocabulary import role_of
 from synthgen.market.notes import Notes
+from synthgen.market.options import ReadOptions
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _UNPACKING_ERRORS = (BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError)  # the last for a password
@@ -63,6 +65,17 @@ def load_sheets(
         if not (members := text_members(archive)):
             raise SynthgenError(f"{name} holds no CSV or other text files. Unpack it, and give the files.")
         return [replace(read_text(f"{name} [{member}]", archive.open(member)), title=member) for member in members]
+
+
+def read_list(path: str | Path, *needed: str) -> pd.DataFrame:
+    """A small table that a user keeps, such as edges or sectors, as text under lower-case names."""
+    for sheet in load_sheets(File.at(path), ReadOptions.encoding, Notes(), header_words=frozenset(needed)):
+        columns = dict(zip(map(str.lower, sheet.header.names), sheet.columns, strict=True))
+        if columns.keys() >= set(needed):
+            cells = {name: pc.utf8_trim(c.cast(pa.string()).fill_null(""), " ") for name, c in columns.items()}
+            table = pa.table(cells).to_pandas()
+            return table[table.ne("").any(axis=1)]
+    raise SynthgenError(f"Cannot read {path}. Give a table with the columns {' and '.join(needed)}.")
 
 
 def unpacked(suffix: str, stream: pa.NativeFile) -> IO[bytes]:
