@@ -20,6 +20,7 @@ from synthgen.knowledge.sources import Tables
 from synthgen.knowledge.tables import tables_of
 from synthgen.market import read_history
 from synthgen.market.notes import Notes
+from synthgen.sampling.controls import Controls
 from synthgen.sampling.tables import Tile
 from tests.knowledge.companies import PRICE_LINK, simulated_ratings, simulated_reports
 
@@ -71,6 +72,16 @@ def test_valuations_stay_real_for_decades_and_growth_follows_returns(decades):
     assert (late.close / late.earnings_per_share).between(4, 80).all()
     changes = np.log(rows[["close", "revenue"]]).groupby([rows.scenario, rows.symbol]).diff().dropna()
     assert np.polyfit(changes.close, changes.revenue, 1)[0] == pytest.approx(PRICE_LINK, abs=0.15)
+
+
+def test_revenue_follows_the_drift_that_is_asked_for(informed):
+    def valuations(drift):
+        job = Job.of(informed.fitted, 4, 2600, controls=Controls(drift=drift))
+        bars, tables = zip(*job.draws(range(4)), strict=True)
+        rows = frame([x["fundamentals"] for x in tables]).merge(frame(bars))
+        return (rows.close * rows.shares_outstanding / rows.revenue).median()
+
+    assert valuations(0.3) == pytest.approx(valuations(-0.1), rel=0.2)  # history's drift would give 2.2 times
 
 
 @pytest.mark.parametrize("decades_of_price", [-40, 40])
