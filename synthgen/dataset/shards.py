@@ -28,7 +28,7 @@ class ShardWriter:
 
     receipts: Receipts
 
-    def __call__(self, task: int) -> Iterator[Finished]:
+    def __call__(self, task: int, again: bool = False) -> Iterator[Finished]:
         job, plan = self.receipts.job, self.receipts.job.plan
         with writing_to(self.receipts.folder):
             lacking = {shard: self.receipts.lacking(shard) for shard in plan.shards_of(task)}
@@ -37,11 +37,14 @@ class ShardWriter:
             for shard, tables in lacking.items():
                 if shard <= last_needed:
                     # Earlier parts are drawn and compared too, which proves that this machine continues their paths.
-                    self._write(shard, _first_rows(draws, plan.rows_in(shard)), tables)
+                    filed = self._write(shard, _first_rows(draws, plan.rows_in(shard)), tables)
+                    if job.key and filed and not again and self.receipts.find(shard) != filed:
+                        list(self(task, again=True))  # another copy's receipt may now stand over these bytes
                 yield Finished(shard, bool(tables))
 
-    def _write(self, shard: int, draws: Iterator[Draw], kept: set[str]) -> None:
-        folder, job = self.receipts.folder, self.receipts.job
+    def _write(self, shard: int, draws: Iterator[Draw], kept: set[str]) -> Receipt | None:
+        """Gives the receipt, if it filed one."""
+        folder, job, filed = self.receipts.folder, self.receipts.job, None
         with suppress(_OvertakenError), ExitStack() as stack:
             files = {table: stack.enter_context(folder.creating(job.plan.path(shard, table))) for table in kept}
             encoders = {
@@ -62,7 +65,8 @@ class ShardWriter:
             if kept and job.key and earlier and not self.receipts.lacking(shard):
                 raise _OvertakenError  # this copy's bytes differ, and the index may already list the other's
             if kept:
-                self.receipts.file(shard, (earlier or made) | {table: made[table] for table in kept})
+                self.receipts.file(shard, filed := (earlier or made) | {table: made[table] for table in kept})
+        return filed
 
     def _refuse_to_replace(self, shard: int, made: Receipt) -> None:
         """A finished dataset's file whose checksum is lost may well be sound, and this machine's version differ."""

@@ -9,8 +9,11 @@ import synthgen
 from synthgen import SynthgenError
 from synthgen.dataset.claim import begin, claim, locks_of, open_lock
 from synthgen.dataset.job import Job
+from synthgen.dataset.receipts import Receipts
+from synthgen.dataset.shards import ShardWriter
 from synthgen.dataset.team import write_share
 from synthgen.engines.threads import ThreadEngine
+from synthgen.security.keys import make_keys
 from synthgen.storage import Folder
 
 
@@ -50,6 +53,20 @@ def test_damage_that_a_killed_member_was_to_repair_is_repaired(job, copy):
         folder.write("receipts/locks/taken/0", b"")
         _, rows = write_share(job, folder, ThreadEngine(1), lambda *_: other_member.close())
     assert rows == synthgen.verify(copy).plan.rows_in(0)
+
+
+def test_two_copies_of_an_encrypted_task_that_end_together_leave_a_sound_shard(daily_model, tmp_path):
+    make_keys(tmp_path)
+    receipts = Receipts(Folder.at(tmp_path / "run"), Job.of(daily_model.fitted, 16, 50, key=tmp_path))
+    other_copy = ShardWriter(receipts)(0)
+
+    class Overtaken(Receipts):
+        def file(self, shard, receipt):
+            super().file(shard, receipt)
+            list(other_copy)  # from start to end, before this copy's file gets its name
+
+    list(ShardWriter(Overtaken(receipts.folder, receipts.job))(0))
+    assert not receipts.lacking(0)
 
 
 def test_a_member_refuses_another_run_and_a_strangers_folder(job, tmp_path):
