@@ -36,8 +36,12 @@ class Folder:
     location: str
 
     @classmethod
-    def at(cls, location: "str | Path | Folder") -> "Folder":
-        if not (text := str(location)):  # as from a variable that was never set
+    def at(cls, location: "str | os.PathLike[str] | Folder") -> "Folder":
+        if isinstance(location, Folder):
+            return location
+        if not isinstance(location, str | os.PathLike):
+            raise SynthgenError(f"A {type(location).__name__} is not a path. Name a file or a folder.")
+        if not (text := os.fspath(location)):  # as from a variable that was never set
             raise SynthgenError("The path is empty. Name a file or a folder.")
         if text.startswith(S3):
             if "@" in text.split("/")[2]:

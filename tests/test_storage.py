@@ -82,7 +82,13 @@ def test_a_server_that_refuses_is_named_in_one_line(s3_server, monkeypatch):
 
 @pytest.mark.parametrize(
     ("location", "cause"),
-    [("gs://b/x", "starts with s3"), ("s3://id:secret@b/x", "no keys"), ("s3://", "no bucket"), ("", "empty")],
+    [
+        ("gs://b/x", "starts with s3"),
+        ("s3://id:secret@b/x", "no keys"),
+        ("s3://", "no bucket"),
+        ("", "empty"),
+        (None, "not a path"),
+    ],
 )
 def test_other_addresses_are_refused(location, cause):
     with pytest.raises(SynthgenError, match=cause):

@@ -19,14 +19,15 @@ TASKS = 4096  # at most, so that a cluster's workers each read few pages of the 
 
 
 def verify(
-    location: str | Path | Folder,
-    progress: Progress | None = None,
+    folder: str | Path | Folder,
+    *,
     public_key: PublicKey | str | Path | None = None,
+    progress: Progress | None = None,
     engine: Engine | None = None,
 ) -> Dataset:
     """Raises SynthgenError at the first file that is missing, changed or foreign. Needs no data key."""
-    with audited("verify", location):
-        dataset = Dataset.open(location)
+    with audited("verify", folder):
+        dataset = Dataset.open(folder)
         if public_key is not None:
             check_signature(dataset.folder, dataset.manifest, PublicKey.load(public_key))
             refuse_unsigned(dataset.folder, dataset.index.root, (BARS, *dataset.tables))
