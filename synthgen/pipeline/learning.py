@@ -16,7 +16,7 @@ from synthgen.market.history import History
 from synthgen.market.options import ReadOptions
 from synthgen.models.fitted import KINDS, FittedModel
 from synthgen.models.saving import check_destination, holds_model
-from synthgen.models.training import FEWEST_BARS, MOST_ROWS, MOST_SYMBOLS, fit_model, usable
+from synthgen.models.training import FEWEST_BARS, MOST_ROWS, check_symbol_count, fit_model, usable
 from synthgen.pipeline.events import find_events
 from synthgen.pipeline.graph import find_graph
 from synthgen.pipeline.market import Market
@@ -99,8 +99,7 @@ def _learn(market: Market, training: Training, work: Store, cluster: Cluster) ->
 
 def _refuse_unlearnable(market: Market, training: Training) -> None:
     """Before the graph, which takes longest."""
-    if (count := len(market.symbols)) > MOST_SYMBOLS:
-        raise SynthgenError(f"The history has {count:,} symbols. Fit at most {MOST_SYMBOLS:,} at once.")
+    check_symbol_count(count := len(market.symbols))
     if training.sample_rows < count * FEWEST_BARS:
         raise SynthgenError(
             f"{count:,} symbols need a larger sample. Give --sample-rows {count * FEWEST_BARS} or more."
