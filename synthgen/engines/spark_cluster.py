@@ -9,6 +9,7 @@ SETTINGS is a folder that every node sees. The secret is in a file there, and so
 
 import os
 import secrets
+import shutil
 import socket
 import sys
 import tempfile
@@ -21,11 +22,12 @@ from urllib.parse import urlsplit
 import typer
 
 from synthgen.engines import usable_cores
-from synthgen.engines.spark_context import AUTHENTICATED, ENCRYPTED_SCRATCH
+from synthgen.engines.spark_context import AUTHENTICATED, ENCRYPTED_SCRATCH, LOG_SETTINGS, QUICK_JVM
 from synthgen.errors import SynthgenError, needs
 
 FILE, SECRET = "spark-defaults.conf", "spark.authenticate.secret"
 CLOSED = {"spark.master.rest.enabled": "false", "spark.ui.enabled": "false", "spark.ui.killEnabled": "false"}
+QUICK = {f"spark.{role}.defaultJavaOptions": QUICK_JVM for role in ("driver", "executor")}
 PATIENCE = 300  # seconds
 HOST, CORES = socket.gethostname(), usable_cores()
 
@@ -43,8 +45,10 @@ def master(
     """Write the settings, keeping a secret and other lines that are already there, and run the master."""
     port = port or free_port(host)
     fixed = AUTHENTICATED | {ENCRYPTED_SCRATCH: "true", "spark.master": f"spark://{host}:{port}"}
-    lines = CLOSED | {SECRET: secrets.token_hex(32)} | _read(settings) | fixed
+    lines = CLOSED | QUICK | {SECRET: secrets.token_hex(32)} | _read(settings) | fixed
     settings.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (log_settings := settings / "log4j2.properties").exists():
+        shutil.copyfile(LOG_SETTINGS, log_settings)
     with tempfile.NamedTemporaryFile("w", dir=settings, delete=False) as private:
         private.writelines(f"{name} {value}\n" for name, value in lines.items())
     Path(private.name).replace(settings / FILE)
@@ -91,9 +95,10 @@ def _become(daemon: str, settings: Path, host: str, *arguments: str) -> NoReturn
     home = _find_spark_home()
     # A daemon's web page cannot be switched off and asks for no password, so it is kept to the loopback address.
     environment = {"SPARK_HOME": home, "SPARK_CONF_DIR": str(settings.absolute()), "SPARK_LOCAL_IP": "127.0.0.1"}
+    print(f"Starting a Spark {daemon.partition('.')[0]} on {host}.", file=sys.stderr, flush=True)
     program = f"{home}/bin/spark-class"
     command = [program, f"org.apache.spark.deploy.{daemon}", "--host", host, "--webui-port", "0", *arguments]
-    os.execve(program, command, os.environ | environment)
+    os.execve(program, command, {"SPARK_DAEMON_JAVA_OPTS": QUICK_JVM} | os.environ | environment)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import shutil
 import sys
 import tempfile
 import warnings
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from synthgen.engines import usable_cores
@@ -28,6 +30,8 @@ AUTHENTICATED = {
 ONE_MACHINE = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
 SHELL = "pyspark-shell"  # what Spark takes a program for, unless spark-submit ran it
 LONGEST_SOCKET_FOLDER = 60  # characters
+LOG_SETTINGS = Path(__file__).with_name("spark_log.properties")
+QUICK_JVM = "-XX:TieredStopAtLevel=1"  # it does too little here to repay its optimising compiler
 ATTEMPTS = 4  # of a task: Spark's default on a cluster, though on one machine it is 1
 
 
@@ -52,7 +56,7 @@ def _start(workers: int | None) -> "SparkContext":
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # no frame passes through it
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise SynthgenError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
-    os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")  # the JVM does too little to repay compiling
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", f"{QUICK_JVM} -Dlog4j2.configurationFile={LOG_SETTINGS.as_uri()}")
     try:
         gateway = SparkContext._gateway or launch_gateway(popen_kwargs={"stdout": sys.__stderr__})
         context = SparkContext(conf=_configure(SparkConf(_jvm=gateway.jvm), workers), gateway=gateway)
@@ -61,8 +65,16 @@ def _start(workers: int | None) -> "SparkContext":
         raise SynthgenError(
             f"Spark did not start{cause.rstrip('.')}. Check Java (17 or later), the master's address and its secret."
         ) from error
-    atexit.register(context.stop)
+    atexit.register(_stop, context)
     return context
+
+
+def _stop(context: "SparkContext") -> None:
+    """Spark hangs up on its idle Python workers, which may answer with a traceback. On one machine the user sees it."""
+    if context.master.startswith("local"):
+        with suppress(Exception):  # the JVM may be gone
+            context._jvm.System.err.close()
+    context.stop()
 
 
 def _configure(conf: "SparkConf", workers: int | None) -> "SparkConf":

@@ -1,14 +1,20 @@
 """Real Spark for tests: on loopback, and with JVMs that start quickly."""
 
-import sys
+import shlex
 from contextlib import contextmanager, suppress
 
 import psutil
 
-from tests.clusters.programs import launch, outcome, require
+from synthgen.engines.spark_cluster import wait
+from tests.clusters.programs import launch, require
+from tests.pages import blocks
 
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-DAEMON = sys.executable, "-m", "synthgen.engines.spark_cluster"
+
+
+def documented(start):
+    lines = "".join(blocks("spark.md", "sh")).splitlines()
+    return shlex.split(next(line for line in lines if line.startswith(start)), comments=True)
 
 
 def spark_environment(**more):
@@ -19,16 +25,18 @@ def spark_environment(**more):
 
 @contextmanager
 def standalone(folder, environment):
-    """A master and two workers of one core each. Gives their processes; the settings are in folder/settings."""
-    settings, here = folder / "settings", ("--host", "127.0.0.1")
-    worker = "worker", settings, *here, "--cores", 1
+    """A master and two workers of one core each, started as the docs say. The settings are in folder/settings."""
+    master, worker = (
+        (*documented(f"python -m synthgen.engines.spark_cluster {role}"), "--host", "127.0.0.1")
+        for role in ("master", "worker")
+    )
     with (folder / "daemons.log").open("w") as log:
         daemons = [
-            launch(*DAEMON, *role, env=environment, stdout=log, stderr=log)
-            for role in (("master", settings, *here, "--port", 0), worker, worker)
+            launch(*command, cwd=folder, env=environment, stdout=log, stderr=log)
+            for command in ((*master, "--port", 0), (*worker, "--cores", 1), (*worker, "--cores", 1))
         ]
     try:
-        assert outcome(launch(*DAEMON, "wait", settings)).returncode == 0
+        wait(folder / "settings")
         yield [psutil.Process(daemon.pid) for daemon in daemons]
     finally:
         for daemon in daemons:

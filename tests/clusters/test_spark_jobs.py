@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from contextlib import suppress
 
 import psutil
@@ -14,16 +13,20 @@ from synthgen.engines.spark_cluster import FILE, SECRET
 from synthgen.models.fitted import FittedModel
 from tests.clusters.programs import ROOT, launch, outcome
 from tests.clusters.runs import BARS, SCENARIOS, SHARD_ROWS
-from tests.clusters.spark import spark_environment, standalone
+from tests.clusters.spark import documented, spark_environment, standalone
 from tests.commands import snapshot
 from tests.gate import gate_before
-from tests.pages import blocks
 from tests.pipeline.inputs import dirty_market
 
 
-def documented(program):
-    lines = "".join(blocks("spark.md", "sh")).splitlines()
-    return shlex.split(next(line for line in lines if line.startswith(program)))
+@pytest.fixture
+def prices(tmp_path):
+    """The folders that the docs name."""
+    (tmp_path / "prices").mkdir()
+    (tmp_path / "jobs").symlink_to(ROOT / "jobs")
+    for symbol, rows in dirty_market().groupby("symbol"):
+        rows.drop(columns="symbol").to_csv(tmp_path / f"prices/{symbol}.csv", index=False)
+    return tmp_path / "prices"
 
 
 def command_lines(*roots):
@@ -32,16 +35,12 @@ def command_lines(*roots):
             yield " ".join(process.cmdline())
 
 
-def test_the_documented_command_gives_the_local_graph_and_bars(tmp_path):
-    (tmp_path / "prices").mkdir()
-    (tmp_path / "jobs").symlink_to(ROOT / "jobs")
-    for symbol, rows in dirty_market().groupby("symbol"):
-        rows.drop(columns="symbol").to_csv(tmp_path / f"prices/{symbol}.csv", index=False)
+def test_the_documented_command_gives_the_local_graph_and_bars(tmp_path, prices):
     command = documented("spark-submit")
     result = outcome(launch(*command, "--model", "hawkes", "--json", cwd=tmp_path, env=spark_environment()))
     assert result.returncode == 0, result.stdout + result.stderr
 
-    manifest, local = json.loads(result.stdout), synthgen.fit(tmp_path / "prices", "hawkes")
+    manifest, local = json.loads(result.stdout), synthgen.fit(prices, "hawkes")
     local.write(tmp_path / "local", manifest["scenarios"], manifest["bars"], manifest["seed"], workers=1)
     assert FittedModel.load(tmp_path / "data/model").graph == local.graph
     assert len(local.graph.source)
@@ -49,35 +48,28 @@ def test_the_documented_command_gives_the_local_graph_and_bars(tmp_path):
     assert [stage["stage"] for stage in manifest["energy"]["stages"]] == ["events", "graph", "fit", "generate"]
 
 
-def test_a_standalone_cluster_keeps_its_secret_and_survives_a_killed_executor(tmp_path):
-    dirty_market().to_parquet(tmp_path / "bars.parquet")
-    plan = "--out", "out", "--scenarios", SCENARIOS, "--bars", BARS, "--shard-rows", 2 * SHARD_ROWS, "--model", "hawkes"
-    with gate_before(tmp_path / "out") as gate:
-        environment = spark_environment(
-            SPARK_CONF_DIR=tmp_path / "settings", SPARK_LOCAL_DIRS=tmp_path / "scratch", **gate.environment
-        )
+def test_a_standalone_cluster_keeps_its_secret_and_survives_a_killed_executor(tmp_path, prices):
+    plan = "--scenarios", SCENARIOS, "--bars", BARS, "--shard-rows", 2 * SHARD_ROWS, "--model", "hawkes"
+    with gate_before(tmp_path / "data") as gate:
+        environment = spark_environment(SPARK_LOCAL_DIRS=tmp_path / "scratch", **gate.environment)
         with standalone(tmp_path, environment) as daemons:
-            command = "spark-submit", ROOT / "jobs/pipeline.py", "bars.parquet", *plan
-            job = launch(*command, cwd=tmp_path, env=environment)
+            job = launch("env", *documented("SPARK_CONF_DIR="), *plan, cwd=tmp_path, env=environment)
             # The JVM nearest to a Python worker is its executor. A daemon has other children too, such as zombies.
             executors = [
                 next(parent for parent in worker.parents() if parent.name() == "java")
                 for worker in gate.held(2, lambda: job.poll() is None)
             ]
-            options, commands = (
-                [one.cmdline() for one in executors],
-                [*command_lines(*daemons, psutil.Process(job.pid))],
-            )
+            options = [executor.cmdline() for executor in executors]
+            commands = list(command_lines(*daemons, psutil.Process(job.pid)))
             executors[0].kill()
             gate.open()
             result = outcome(job)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "Lost executor" in result.stderr
-    verify(tmp_path / "out")
-    synthgen.load(tmp_path / "out/model").write(
-        tmp_path / "local", SCENARIOS, BARS, workers=1, shard_rows=2 * SHARD_ROWS
-    )
-    assert snapshot(tmp_path / "out/bars") == snapshot(tmp_path / "local/bars")
+    verify(tmp_path / "data")
+    model = synthgen.load(tmp_path / "data/model")
+    model.write(tmp_path / "local", SCENARIOS, BARS, workers=1, shard_rows=2 * SHARD_ROWS)
+    assert snapshot(tmp_path / "data/bars") == snapshot(tmp_path / "local/bars")
 
     secret = re.search(f"{SECRET} (.*)", (tmp_path / "settings" / FILE).read_text())[1]
     assert all({"-Dspark.authenticate=true", "-Dspark.network.crypto.enabled=true"} <= set(one) for one in options)

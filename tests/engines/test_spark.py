@@ -20,7 +20,7 @@ def seen(tmp_path_factory):
     environment = spark_environment(SPARK_LOCAL_DIRS=folder / "scratch", OMP_NUM_THREADS="3")
     result = outcome(launch(sys.executable, "-c", code, folder, cwd=ROOT, env=environment))
     assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout) | {"died": (folder / "died").exists()}
+    return json.loads(result.stdout) | {"died": (folder / "died").exists(), "log": result.stderr}
 
 
 def test_every_task_runs_once_with_this_python_and_one_thread(seen):
@@ -40,6 +40,7 @@ def test_the_function_is_on_the_disk_only_in_encrypted_form(seen):
 def test_a_killed_worker_is_survived(seen):
     assert seen["died"]
     assert seen["survived"] == list(range(6))
+    assert re.search(r"Spark: Lost task .*\n(?!\t)", seen["log"])  # and no stack trace
 
 
 def test_a_refusal_arrives_as_it_was_raised(seen):
