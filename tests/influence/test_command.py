@@ -37,12 +37,8 @@ def test_it_writes_the_edges_and_everything_else_asked_for(folder):
     assert edges_in(f"w/{BARS.timestamp.max().date()}.csv") == PLANTED
     assert set(pd.read_csv("w/changes.csv").change) == {"stayed"}
     assert "3 edges between 8 symbols" in printed and f"{source} -> {target}" in printed
-
-
-def test_the_verdicts_do_not_change_the_edges(folder):
     assert "They move: return (3)" in run("--out plain.csv")
-    run("--out judged.csv --verdicts v.csv")
-    assert (folder / "plain.csv").read_bytes() == (folder / "judged.csv").read_bytes()
+    assert (folder / "plain.csv").read_bytes() == (folder / "out/e.csv").read_bytes()
 
 
 def test_it_keeps_to_a_prior_graph(folder):

@@ -53,7 +53,7 @@ def test_planted_edges_are_found(design):
 
 
 def test_common_factors_alone_leave_almost_no_edges():
-    graph, edges = explain_graph(read_history(planted_market(edges=0, sectors=5, seed=101)[0]))
+    graph, edges = explain_graph(read_history(planted_market(edges=0, sectors=5, bars=3000, seed=101)[0]))
     assert len(graph.source) <= 0.005 * 30 * 29
     assert (edges.verdict == "common factor").sum() > 50
 

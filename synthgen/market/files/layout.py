@@ -100,7 +100,9 @@ class Layout:
         for column in self.named.get("time", []) + self.named.get("timestamp", []):
             if column not in self.dates and self._mostly(column, _CLOCK.fullmatch):
                 return column
-            if column in self.named.get("time", []) and self._mostly(column, re.compile(r"\d{1,6}|0\.\d+").fullmatch):
+            if column in self.named.get("time", []) and self._mostly(
+                column, re.compile(r"\d{1,6}|0\.\d+|\d\.\d+e-\d+").fullmatch
+            ):
                 return None if column in self.dates else column
         after = self.dates[-1] + 1
         if after == len(self.sheet.columns) or _is_number_type(self.sheet.columns[after].type):
