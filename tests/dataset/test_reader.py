@@ -48,3 +48,13 @@ def test_a_folder_that_is_no_dataset_is_refused(model_folder, tmp_path):
         Dataset.open(tmp_path / "absent")
     with pytest.raises(SynthgenError, match="no dataset or model"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["daily_model", "intraday_model"])
+def test_short_scenarios_are_the_same_in_blocks_of_any_width(name, request, tmp_path):
+    model, chosen = request.getfixturevalue(name), [0, 15, 16, 4095, 4096, 4200]
+    wide = model.write(tmp_path / "wide", 4201, 3, workers=1)
+    narrow = model.write(tmp_path / "narrow", 4201, 3, workers=1, shard_rows=6000)
+    assert wide.plan.block == 4096 > narrow.plan.block
+    assert wide.read(range(4201)) == narrow.read(range(4201))
+    assert wide.read(chosen, 2) == narrow.read(chosen, 2)
