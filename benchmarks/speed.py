@@ -33,15 +33,15 @@ SCENARIOS, BARS = 1024, 16_000
 class Figure(NamedTuple):
     name: str
     value: float
-    at_least: float = 0
-    at_most: float = float("inf")
+    at_least: float = -math.inf
+    at_most: float = math.inf
 
     @property
     def met(self) -> bool:
         return self.at_least <= self.value <= self.at_most
 
     def __str__(self) -> str:
-        target = f">= {self.at_least:g}" if self.at_least else f"<= {self.at_most:g}" * (self.at_most < float("inf"))
+        target = f">= {self.at_least:g}" if self.at_least > 0 else f"<= {self.at_most:g}" * (self.at_most < math.inf)
         return f"{self.name:<58}{self.value:>10.2f}  {target:<9}{'' if self.met else 'MISSED'}"
 
 
