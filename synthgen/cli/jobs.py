@@ -81,7 +81,7 @@ def pipeline(
     bars: Annotated[int, typer.Option(metavar="T", help="Bars for each symbol in each scenario.")],
     seed: drawing.Seed = 0,
     model: Annotated[str, typer.Option(metavar="KIND", help="gnn-lstm, gan or hawkes.")] = "gnn-lstm",
-    effort: Annotated[float, typer.Option(min=0.01, max=100, metavar="MULTIPLE", help="Scale the training.")] = 1.0,
+    effort: drawing.Effort = 1.0,
     sample_rows: Annotated[int, typer.Option(metavar="N", help="Train on the last N rows at most.")] = 25_000_000,
     shard_rows: Annotated[int, typer.Option(metavar="N", help="The most rows in one file.")] = SHARD_ROWS,
     as_json: Annotated[bool, typer.Option("--json", help="Print the manifest as JSON.")] = False,

@@ -152,7 +152,7 @@ def _gathered(tiles: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     held: list[pa.RecordBatch] = []
     for tile in chain(tiles, [None]):
         if tile is None or sum(map(len, held)) > HELD_ROWS:
-            yield from to_table(held).combine_chunks().to_batches()
+            yield from to_table(held).to_batches()
             held.clear()
         held.append(tile)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from synthgen.sampling.batches import to_array
 from synthgen.sampling.tables import Tile
 
 if TYPE_CHECKING:
@@ -29,21 +30,14 @@ def to_batch(
 
 
 def key_columns(tile: Tile, scenarios: np.ndarray, symbols: np.ndarray) -> list[pa.Array]:
-    codes, names = _array(symbols, pa.int32()), tile.batch["symbol"].dictionary
-    return [_array(scenarios, pa.int32()), pa.DictionaryArray.from_arrays(codes, names, safe=False)]
+    codes, names = to_array(symbols, pa.int32()), tile.batch["symbol"].dictionary
+    return [to_array(scenarios, pa.int32()), pa.DictionaryArray.from_arrays(codes, names, safe=False)]
 
 
 def with_keys(schema: pa.Schema, keys: Sequence[pa.Array], values: Iterable[np.ndarray]) -> pa.RecordBatch:
     """`values` are the other columns, each already of its field's type. NaN is null where the field allows that."""
     rest = zip(list(schema)[len(keys) :], values, strict=True)
-    return pa.RecordBatch.from_arrays([*keys, *(_array(x, one.type, one.nullable) for one, x in rest)], schema=schema)
-
-
-def _array(values: np.ndarray, kind: pa.DataType, nullable: bool = False) -> pa.Array:
-    """From buffers, since `pa.array` is slower and imports pandas."""
-    values = values.ravel()
-    known = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little")) if nullable else None
-    return pa.Array.from_buffers(kind, len(values), [known, pa.py_buffer(values.view(np.uint8))])
+    return pa.RecordBatch.from_arrays([*keys, *(to_array(x, one.type, one.nullable) for one, x in rest)], schema=schema)
 
 
 class Closes:

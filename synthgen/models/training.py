@@ -80,10 +80,8 @@ def usable(history: History, graph: InfluenceGraph | None = None) -> History:
 
     enough = np.isfinite(to_moves(history).gap).sum(0) >= FEWEST_OF_A_SYMBOL
     if not enough.all():
-        names, fault = (
-            some(compress(history.symbols, ~enough)),
-            f"fewer than {FEWEST_OF_A_SYMBOL} bars close after one another",
-        )
+        names = some(compress(history.symbols, ~enough))
+        fault = f"fewer than {FEWEST_OF_A_SYMBOL} bars close after one another"
         if graph or not enough.any():
             raise SynthgenError(f"{names} have {fault}. Remove their rows, or give more.")
         note = f"Symbols with {fault}, left out: {np.sum(~enough)} ({names})"

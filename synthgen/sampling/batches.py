@@ -21,11 +21,11 @@ class Assembler:
         if self._shared[0] != (shape := (len(block), stamps.tobytes())):
             codes = np.tile(np.arange(len(self._symbols), dtype=np.int32), len(block))
             symbols = pa.DictionaryArray.from_arrays(
-                _array(codes.repeat(len(stamps)), pa.int32()), self._symbols, safe=False
+                to_array(codes.repeat(len(stamps)), pa.int32()), self._symbols, safe=False
             )
-            self._shared = shape, [symbols, _array(np.tile(stamps.view(np.int64), len(codes)), time)]
-        numbers = _array(np.arange(block.start, block.stop, dtype=np.int32).repeat(columns[0, 0].size), number)
-        values = [_array(x.astype(np.int64) if k == WHOLE else x, k) for x, k in zip(columns, kinds, strict=True)]
+            self._shared = shape, [symbols, to_array(np.tile(stamps.view(np.int64), len(codes)), time)]
+        numbers = to_array(np.arange(block.start, block.stop, dtype=np.int32).repeat(columns[0, 0].size), number)
+        values = [to_array(x.astype(np.int64) if k == WHOLE else x, k) for x, k in zip(columns, kinds, strict=True)]
         return pa.RecordBatch.from_arrays([numbers, *self._shared[1], *values], schema=self._schema)
 
 
@@ -35,6 +35,8 @@ def strings(texts: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))])
 
 
-def _array(values: np.ndarray, kind: pa.DataType) -> pa.Array:
-    """From contiguous values, with no copy."""
-    return pa.Array.from_buffers(kind, values.size, [None, pa.py_buffer(values)])
+def to_array(values: np.ndarray, kind: pa.DataType, nullable: bool = False) -> pa.Array:
+    """With no copy of contiguous values. If `nullable`, NaN is null."""
+    values = values.ravel()
+    known = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little")) if nullable else None
+    return pa.Array.from_buffers(kind, len(values), [known, pa.py_buffer(values.view(np.uint8))])
