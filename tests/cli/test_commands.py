@@ -16,6 +16,7 @@ from synthgen.cli.demo import fit_once
 from synthgen.cli.drawing import choose_scenarios, read_controls
 from synthgen.market import read_history
 from synthgen.market.sample import sample_path
+from synthgen.sampling.layout import BLOCK
 from synthgen.security.keys import make_keys
 from tests.commands import command, refusal, snapshot, succeed
 
@@ -159,7 +160,7 @@ def test_a_dataset_and_its_model_stream_the_same_bars(daily_dataset, model_folde
 def test_a_stream_stops_cleanly_when_its_reader_does(model_folder):
     endless = command("stream", model_folder, "--scenarios", 10**9, "--bars", 1000)
     with subprocess.Popen(endless, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert len(pa.ipc.open_stream(process.stdout).read_next_batch()) >= 4 * 1000
+        assert len(pa.ipc.open_stream(process.stdout).read_next_batch()) == BLOCK * 4 * 1000
         process.stdout.close()
         assert (process.wait(timeout=120), process.stderr.read()) == (0, b"")
 
