@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from synthgen.api.inputs import Bars, as_history, describe
 from synthgen.api.model import Model
+from synthgen.api.training import Training
 from synthgen.energy.ledger import Ledger
-from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.options import ReadOptions
 from synthgen.progress import Progress
@@ -16,7 +16,6 @@ from synthgen.security.audit import audited
 
 if TYPE_CHECKING:
     from synthgen.knowledge.columns import Source
-    from synthgen.models.statistics import Statistic
 
 
 def fit(
@@ -47,29 +46,17 @@ def fit(
     three that chooses the symbols to fit.
     """
     with audited("fit", describe(history)), Ledger(None, "fit", device) as ledger:
-        if not (0.01 <= effort <= 100 and 0 <= seed < 2**63):
-            raise SynthgenError(f"Cannot fit with {effort=} and {seed=}. Give 0.01 to 100, and 0 to 2**63 - 1.")
-        attachments: dict[str, bytes] = {}
-        if all(given is None for given in (companies, fundamentals, esg, news, select)):
-            market, prior = as_history(history, options), None
-        else:
+        training = Training(model, seed, graph, companies, fundamentals, esg, news, select, strategies, effort, device)
+        if training.knowledge:
             from synthgen.api.informing import inform
 
-            market, attachments, prior = inform(history, companies, fundamentals, esg, news, select, options, progress)
-        if isinstance(graph, str | Path):
-            graph = InfluenceGraph.read(graph, market.symbols)
-        from synthgen.models.training import fit_model  # after the input is known to be good: torch is slow to load
-
-        further: Sequence[Statistic] = ()
-        if strategies:
-            from synthgen.backtest.feedback import strategy_statistics
-
-            further = strategy_statistics(strategies, market)
-        if graph is None and prior is not None:
+            market, attachments, prior = inform(history, **training.knowledge, options=options, progress=progress)
+        else:
+            market, attachments, prior = as_history(history, options), {}, None
+        edges = training.given_graph(market.symbols)
+        if edges is None and prior is not None:
             from synthgen.influence import GraphOptions, learn_graph
 
-            graph = learn_graph(market, GraphOptions(prior=prior))
-        fitted = fit_model(
-            market, model, graph=graph, seed=seed, effort=effort, progress=progress, device=device, further=further
-        )
+            edges = learn_graph(market, GraphOptions(prior=prior))
+        fitted = training.fit(market, edges, progress)
     return Model(replace(fitted, attachments=attachments, energy=ledger.summary()))

@@ -1,6 +1,9 @@
 """What the tables beside the bars add to a fit. All of it is learned first, so that a bad table fails early."""
 
+from collections.abc import Callable
 from dataclasses import replace
+
+import numpy as np
 
 from synthgen.api.inputs import Bars, as_history
 from synthgen.influence.graph import InfluenceGraph
@@ -12,6 +15,8 @@ from synthgen.knowledge.sources import Tables
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
+from synthgen.models.standard import take_symbols
+from synthgen.models.training import usable
 from synthgen.progress import Progress, silent
 
 
@@ -23,22 +28,23 @@ def inform(
     news: Source | None,
     select: str | None,
     options: ReadOptions | None,
-    progress: Progress | None,
+    progress: Progress | None = None,
+    take: Callable[[History, np.ndarray], History] = take_symbols,
 ) -> tuple[History, dict[str, bytes], InfluenceGraph | None]:
-    """The history of the chosen symbols with its notes, the model's attachments, and the edges to favour."""
+    """The history of the chosen symbols with its notes, the model's attachments, and the edges to favour.
+
+    `take` gives the history of the symbols that the query chose, by their numbers.
+    """
     notes, progress = Notes(), progress or silent
     if select is not None:
         check(select)
     tables, market = Tables.read(companies, fundamentals, esg, options), as_history(bars, options)
     tables = tables.fitted_to(market, notes)
-    from synthgen.models.standard import take_symbols
-    from synthgen.models.training import usable
-
     progress("knowledge", 0, 1)
     if select is not None:
         chosen = Background(market, tables).select(select)
         notes.count("Symbols that the query chose", len(chosen), *(market.symbols[number] for number in chosen))
-        market = take_symbols(market, chosen)
+        market = take(market, chosen)
     market = usable(market)
     background = Background(market, tables)
     priors, attachments, events, tone = [peer_prior(background.knowledge, market)], {}, None, None

@@ -3,8 +3,6 @@
 import json
 import sys
 import time
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +14,7 @@ from synthgen.cli.generate import generate
 from synthgen.cli.graph import check_outputs
 from synthgen.cli.groups import with_groups
 from synthgen.cli.pruning import Prune
-from synthgen.cli.tables import Tables
+from synthgen.cli.training import Learn
 from synthgen.dataset.plan import SHARD_ROWS, Plan
 from synthgen.storage import Folder, writing_to
 
@@ -80,35 +78,27 @@ def pipeline(
     scenarios: Annotated[int, typer.Option(metavar="N", help="Independent histories.")],
     bars: Annotated[int, typer.Option(metavar="T", help="Bars for each symbol in each scenario.")],
     seed: drawing.Seed = 0,
-    model: Annotated[str, typer.Option(metavar="KIND", help="gnn-lstm, gan or hawkes.")] = "gnn-lstm",
-    effort: drawing.Effort = 1.0,
+    learn: Learn,
     sample_rows: Annotated[int, typer.Option(metavar="N", help="Train on the last N rows at most.")] = 25_000_000,
     shard_rows: Annotated[int, typer.Option(metavar="N", help="The most rows in one file.")] = SHARD_ROWS,
     as_json: Annotated[bool, typer.Option("--json", help="Print the manifest as JSON.")] = False,
     sign: Annotated[Path | None, keys.key_option("Sign with this signing.pem.")] = None,
     encrypt: keys.Encrypt,
-    tables: Tables,
     engine: running.Where,
     options: reading.Options,
 ) -> None:
     """Find events, learn the graph, fit and generate. Run again, it resumes."""
+    from synthgen.api.staging import learn_model
+    from synthgen.api.training import Training
     from synthgen.dataset.job import Job
     from synthgen.dataset.writer import write_dataset
-    from synthgen.pipeline.learning import Training, learn_model
     from synthgen.pipeline.stage import Cluster
     from synthgen.security.keys import Signer
 
     Plan(scenarios, bars, 1, 1, 1, shard_rows)  # refuses bad numbers now, and not after the fit
-    folder, signer = Folder.at(out), Signer.optional(sign)
-    training = Training(model, effort, sample_rows)
-    if any(tables.values()):
-        from synthgen.api.informing import inform
-
-        files = {name: file and str(Folder.at(file).absolute()) for name, file in tables.items()}  # for the executors
-        informing = partial(inform, **files, select=None, options=options, progress=None)
-        training = replace(training, tables=tuple(files.values()), inform=informing)
+    folder, signer, training = Folder.at(out), Signer.optional(sign), Training(**learn)
     with progress_bars() as progress:
-        fitted = learn_model(inputs, options, training, Cluster(engine, folder, progress), encrypt)
+        fitted = learn_model(inputs, options, training, Cluster(engine, folder, progress), encrypt, sample_rows)
         started, job = time.perf_counter(), Job.of(fitted, scenarios, bars, seed, shard_rows=shard_rows, key=encrypt)
         dataset, new_rows = write_dataset(job, folder, engine, progress, signer)
     if as_json:

@@ -1,7 +1,7 @@
 """What the events job leaves: clean bars with their signals and events, a Parquet file for each group of symbols."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,7 @@ class Part:
     channels: Sequence[str]
     rows: int
     events: int
+    fewest_moves: int = 0  # of any symbol: bars that come close after another
 
 
 def write_part(store: Store, number: int, history: History) -> Part:
@@ -43,7 +44,8 @@ def write_part(store: Store, number: int, history: History) -> Part:
     }
     name = f"{BARS}/part-{number:05}.parquet"
     store.write_table(name, pa.table(columns), use_dictionary=["symbol"], write_statistics=["timestamp"])
-    return Part(name, history.symbols, history.ticks.tolist(), list(history.channels), len(bars), int(fired.sum()))
+    counts = len(bars), int(fired.sum()), int(np.isfinite(measured.returns).sum(1).min())
+    return Part(name, history.symbols, history.ticks.tolist(), list(history.channels), *counts)
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Market:
     calendar: Calendar
     parts: tuple[Part, ...]
     notes: tuple[str, ...]
+    left_out: frozenset[str] = frozenset()  # symbols
 
     @classmethod
     def open(cls, store: Store) -> "Market":
@@ -70,7 +73,10 @@ class Market:
 
     @cached_property
     def symbols(self) -> tuple[str, ...]:
-        return tuple(symbol for part in self.parts for symbol in part.symbols)
+        return tuple(symbol for part in self.parts for symbol in part.symbols if symbol not in self.left_out)
+
+    def among(self, symbols: Sequence[str]) -> "Market":
+        return replace(self, left_out=self.left_out | set(self.symbols).difference(symbols))
 
     @property
     def stamps(self) -> np.ndarray:
@@ -83,7 +89,8 @@ class Market:
     def history(self, bars: slice) -> History:
         names = list(dict.fromkeys(name for part in self.parts for name in part.channels))
         open_, high, low, close, *others = (field.T for field in self._read((*PRICES, *names), bars, np.float64))
-        channels, ticks = dict(zip(names, others, strict=True)), np.concatenate([part.ticks for part in self.parts])
+        steps = {symbol: tick for part in self.parts for symbol, tick in zip(part.symbols, part.ticks, strict=True)}
+        channels, ticks = dict(zip(names, others, strict=True)), np.array([steps[symbol] for symbol in self.symbols])
         return History(
             self.symbols, self.stamps[bars], open_, high, low, close, channels, ticks, self.calendar, self.notes
         )
@@ -93,6 +100,8 @@ class Market:
         times, numbers = self.times[bars], {symbol: number for number, symbol in enumerate(self.symbols)}
         fields: list[np.ndarray] = [np.full((len(numbers), len(times)), np.nan, kind) for _ in names]
         for part in self.parts:
+            if self.left_out.issuperset(part.symbols):
+                continue
             with self.store.open_table(part.name) as file:
                 spans = (file.metadata.row_group(n).column(1).statistics for n in range(-(-part.rows // GROUP_ROWS)))
                 groups = [n for n, span in enumerate(spans) if span.min_raw <= times[-1] and span.max_raw >= times[0]]
@@ -100,9 +109,10 @@ class Market:
                 rows = file.read_row_groups(groups, ["symbol", "timestamp", *held])
             for batch in rows.to_batches():
                 stamps = batch["timestamp"].cast(pa.int64()).to_numpy()
-                inside = slice(stamps.searchsorted(times[0]), stamps.searchsorted(times[-1], "right"))
-                owners = np.array([numbers[symbol] for symbol in batch["symbol"].dictionary.to_pylist()], int)
-                cells = owners[batch["symbol"].indices.to_numpy()[inside]], times.searchsorted(stamps[inside])
+                codes = np.array([numbers.get(symbol, -1) for symbol in batch["symbol"].dictionary.to_pylist()], int)
+                owners = codes[batch["symbol"].indices.to_numpy()]
+                inside = (owners >= 0) & (stamps >= times[0]) & (stamps <= times[-1])
+                cells = owners[inside], times.searchsorted(stamps[inside])
                 for name, field in zip(names, fields, strict=True):
                     field[cells] = batch[name].to_numpy(zero_copy_only=False)[inside] if name in held else 0
         return fields

@@ -1,5 +1,6 @@
 """Untidy markets, the ways in which they are saved, and a pipeline that cuts them into very small pieces."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -50,6 +51,10 @@ def events_of(source, folder, options=None, sizes=SMALL, key=None):
     with store.claimed():
         inputs = list_inputs([str(source)], store.folder)
         return find_events(inputs, options or ReadOptions(), store, cluster(folder), sizes)
+
+
+def counts(notes):
+    return sorted(re.sub(r" \(.*", "", note) for note in notes)
 
 
 def assert_same_history(found, expected):

@@ -1,6 +1,5 @@
 """Read in pieces and cleaned in groups, history comes out as the local engine reads it."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +19,7 @@ from synthgen.pipeline.runs import Shelf
 from synthgen.pipeline.store import Store
 from synthgen.storage import Folder
 from tests.markets import simulated_bars
-from tests.pipeline.inputs import SMALL, assert_same_history, by_time, dirty_market, events_of
+from tests.pipeline.inputs import SMALL, assert_same_history, by_time, counts, dirty_market, events_of
 
 
 def a_file_a_symbol(frame, folder):
@@ -58,10 +57,6 @@ def one_packed_file(frame, folder):
 
 def one_wide_file(frame, folder):
     frame.pivot_table("close", "timestamp", "symbol").to_csv(folder / "closes.csv")
-
-
-def counts(notes):
-    return sorted(re.sub(r" \(.*", "", note) for note in notes)
 
 
 @pytest.mark.parametrize(

@@ -2,25 +2,30 @@
 
 import json
 import sys
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import synthgen
+from synthgen.api.staging import learn_model
+from synthgen.api.training import Training
 from synthgen.cli import jobs, main
 from synthgen.dataset.verify import verify
 from synthgen.errors import SynthgenError
 from synthgen.influence import InfluenceGraph
 from synthgen.market import ReadOptions
+from synthgen.models import training
 from synthgen.models.fitted import FittedModel
-from synthgen.pipeline import learning
-from synthgen.pipeline.learning import Training, learn_model
 from synthgen.security.keys import DataKey, make_keys
 from synthgen.storage import Folder
 from tests.commands import snapshot
-from tests.knowledge.companies import simulated_companies, simulated_ratings
-from tests.pipeline.inputs import by_time, cluster, dirty_market
+from tests.knowledge.companies import simulated_companies, simulated_ratings, simulated_reports
+from tests.news.planted import NAMES, planted_news
+from tests.pipeline.inputs import by_time, cluster, counts, dirty_market
 
 PLAN = "--scenarios", 3, "--bars", 50, "--seed", 7, "--model", "hawkes"
+SELECT = 'SELECT ?symbol { ?stock sg:ticker ?symbol FILTER (?symbol != "S01") }'
 
 
 @pytest.fixture
@@ -76,25 +81,66 @@ def test_the_pipeline_gives_the_bars_of_fit_and_generate(tmp_path, job, source):
     assert not (tmp_path / "new").exists()
 
 
-def test_the_pipeline_learns_the_tables_as_fit_does(tmp_path, job, source):
-    symbols, tables = sorted(set(dirty_market().symbol)), {"companies": tmp_path / "c.csv", "esg": tmp_path / "e.csv"}
-    simulated_companies(symbols).to_csv(tables["companies"], index=False)
-    simulated_ratings(symbols).to_csv(tables["esg"], index=False)
-    arguments = (
-        source,
-        "--out",
-        (out := tmp_path / "out"),
-        *PLAN,
-        *(f"--{name}={path}" for name, path in tables.items()),
+def assert_as_fit_and_generate(job, source, *options):
+    """The same model, and so the same tables."""
+    job("pipeline", source, "--out", "out", *PLAN, *options)
+    job(None, "fit", source, "--out", "model", *PLAN[-2:], *options)
+    piped, local = FittedModel.load("out/model"), synthgen.load("model")
+    assert (piped.digest, piped.attachments) == (local.fitted.digest, local.fitted.attachments)
+    assert counts(piped.notes) == counts(local.notes)
+    local.write("local", 3, 50, 7, workers=1)
+    assert snapshot(Path("out"), "*/*.parquet") == snapshot(Path("local"), "*/*.parquet")
+    return piped
+
+
+@pytest.mark.xdist_group("news")  # where the parser is already loaded
+def test_tables_news_and_a_query_give_what_they_give_fit(tmp_path, job, source, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    symbols = sorted(set((bars := dirty_market().drop_duplicates(["symbol", "timestamp"])).symbol))
+    news = planted_news(bars, rate=0.05).assign(title=lambda rows: rows.title + ", says Acme")
+    tables = {
+        "companies": simulated_companies(symbols).assign(Company=NAMES),
+        "fundamentals": simulated_reports(bars, months=3),
+        "esg": simulated_ratings(symbols),
+        "news": news,
+    }
+    for name, table in tables.items():
+        table.to_csv(f"{name}.csv", index=False)
+    options = "--select", SELECT, *(f"--{name}={name}.csv" for name in tables)
+    model = assert_as_fit_and_generate(job, source, *options)
+    assert model.symbols == ("S00", "S02", "S03", "S04", "S05")
+    assert len(model.graph.source)
+    assert {path.parent.name for path in tmp_path.glob("out/*/*.parquet")} == {"bars", *list(tables)[1:3], "sentiment"}
+    news[1:].to_csv("news.csv", index=False)
+    assert "changed input" in job("pipeline", source, "--out", "out", *PLAN, *options)
+
+
+@pytest.mark.parametrize("options", [(), ("--graph", "edges.csv")])
+def test_a_new_listing_is_left_out_and_a_graph_taken_as_by_fit(tmp_path, job, source, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    Path("edges.csv").write_text("source,target\nS05,S00\n")
+    listing = dirty_market().query("symbol == 'S03'").tail(0 if options else 15).assign(symbol="NEW")
+    pd.concat([dirty_market(), listing]).to_csv(source, index=False)
+    assert len(assert_as_fit_and_generate(job, source, *options).symbols) == 6
+
+
+def test_strategies_reach_the_fit_and_a_faulty_one_fails_before_the_graph(tmp_path, job, source, monkeypatch):
+    """Training a network would take long, so the quick model is fitted."""
+    given, fit_model = [], training.fit_model
+    monkeypatch.setattr(
+        training,
+        "fit_model",
+        lambda bars, _, further, **rest: given.extend(further) or fit_model(bars, "hawkes", **rest),
     )
-    job("pipeline", *arguments)
-    local = synthgen.fit(source, "hawkes", **tables)
-    local.write(tmp_path / "local", 3, 50, 7, workers=1)
-    assert FittedModel.load(out / "model").graph == local.graph
-    for table in "bars", "esg":
-        assert snapshot(out / table) == snapshot(tmp_path / "local" / table) != {}
-    simulated_ratings(symbols[1:]).to_csv(tables["esg"], index=False)
-    assert "changed input" in job("pipeline", *arguments)
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("def faulty(past):\n    return 1 / 0\n")
+    arguments = "pipeline", source, "--out", "out", *PLAN[:6], "--strategy", "reversal"
+    assert "not calibrated" in job(*arguments, "--model", "hawkes")
+    assert not Path("out").exists()
+    assert "ZeroDivisionError" in job(*arguments, "--strategy", "mine.py:faulty")
+    assert not Path("out/work/pipeline/graph.json").exists()
+    assert "900 rows" in job(*arguments)
+    assert len(given) == 1
 
 
 def test_a_stopped_run_keeps_its_stages_encrypted_and_carries_on(tmp_path, source, monkeypatch):
@@ -105,7 +151,7 @@ def test_a_stopped_run_keeps_its_stages_encrypted_and_carries_on(tmp_path, sourc
         return learn_model([str(source)], ReadOptions(), Training("hawkes"), cluster(out), key)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(learning, "fit_model", lambda *_, **__: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(Training, "fit", lambda *_, **__: (_ for _ in ()).throw(KeyboardInterrupt))
         learn()
     kept = snapshot(out / "work")
     assert any(name.endswith(".parquet") for name in kept)
@@ -121,11 +167,14 @@ def test_the_fit_takes_a_bounded_sample_and_the_graph_all_bars(tmp_path, source)
     """S03 ends before the sample begins."""
     frame = dirty_market()
     frame[(frame.symbol != "S03") | (frame.timestamp < "2002-06")].to_csv(source, index=False)
-    model = learn_model([str(source)], ReadOptions(), Training("hawkes", sample_rows=6 * 200), cluster(tmp_path / "o"))
+    model = learn_model([str(source)], ReadOptions(), Training("hawkes"), cluster(tmp_path / "o"), sample_rows=6 * 200)
     assert model.symbols == ("S00", "S01", "S02", "S04", "S05")
     assert any("last 200" in note for note in model.notes)
     whole = synthgen.fit(source, "hawkes").graph.to_frame().query("source != 'S03' and target != 'S03'")
     assert model.graph.to_frame().to_numpy().tolist() == whole.to_numpy().tolist() != []
+    chosen = Training("hawkes", select=SELECT.replace("!=", "<="))
+    model = learn_model([str(source)], ReadOptions(), chosen, cluster(tmp_path / "two"), sample_rows=2 * 200)
+    assert (model.symbols, sum("last 200" in note for note in model.notes)) == (("S00", "S01"), 1)
 
 
 def test_every_location_may_be_in_s3(job, source, s3):
