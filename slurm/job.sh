@@ -20,7 +20,7 @@ carry_on() {
     "$@" &
     wait $! || status=$?
     trap '' USR1 TERM # which would otherwise kill the commands below too
-    if ((status)) && scontrol show job "$this_job" | grep -Eq ' (PreemptTime=[0-9]|Reason=TimeLimit)'; then
+    if ((status)) && [[ $(scontrol show job "$this_job") =~ \ (PreemptTime=[0-9]|Reason=TimeLimit) ]]; then
         requeue
     fi
     return "$status"

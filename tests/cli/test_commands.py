@@ -4,6 +4,7 @@ import pty
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 
 import pandas as pd
@@ -105,9 +106,15 @@ def test_generate_passes_on_its_start_and_stress(daily_model, daily_bars, model_
 
 def test_a_terminal_gets_a_progress_bar_and_stdout_the_summary(model_folder, tmp_path):
     screen, terminal = pty.openpty()
-    arguments = command("generate", model_folder, "--out", tmp_path, *SIZE)
-    summary = subprocess.check_output(arguments, stderr=terminal, text=True, env=os.environ | {"TERM": "xterm"})
-    assert b"Generating" in os.read(screen, 4096)
+    arguments, shown = command("generate", model_folder, "--out", tmp_path, *SIZE), b""
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100", "TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"}
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=terminal, text=True, env=environment) as process:
+        os.close(terminal)
+        with os.fdopen(screen, "rb", 0) as lines, suppress(OSError):  # how Linux ends a terminal's output
+            while more := lines.read(4096):  # a terminal that nobody reads fills up, and stops the run
+                shown += more
+        summary = process.stdout.read()
+    assert (process.returncode, b"Generating" in shown) == (0, True)
     assert "240 rows" in summary
     assert "Energy" in summary
 
@@ -162,7 +169,7 @@ def test_a_stream_stops_cleanly_when_its_reader_does(model_folder):
     with subprocess.Popen(endless, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert len(pa.ipc.open_stream(process.stdout).read_next_batch()) == BLOCK * 4 * 1000
         process.stdout.close()
-        assert (process.wait(timeout=120), process.stderr.read()) == (0, b"")
+        assert (process.wait(timeout=600), process.stderr.read()) == (0, b"")
 
 
 def test_a_symbol_with_colons_can_be_shocked():

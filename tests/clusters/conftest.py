@@ -14,7 +14,8 @@ from tests.gate import gate_before
 @pytest.fixture(scope="session")
 def slurm_cluster():
     require(*PROGRAMS)
-    with tempfile.TemporaryDirectory(prefix="slurm-") as name:  # munge wants a short path that all may enter
+    # munge wants a short path that all may enter.
+    with tempfile.TemporaryDirectory(prefix="slurm-", dir="/tmp", ignore_cleanup_errors=True) as name:
         Path(name).chmod(0o755)
         with cluster(Path(name)) as slurm:
             yield slurm

@@ -39,6 +39,13 @@ SlurmdParameters=config_overrides
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 ReturnToService=2
+# A busy machine can outlast the defaults, after which Slurm gives up on a message, a job or a node.
+MessageTimeout=100
+TCPTimeout=100
+BatchStartTimeout=600
+KillWait=120
+UnkillableStepTimeout=600
+MinJobAge=0
 NodeName=DEFAULT CPUs=2 RealMemory=8000
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]}
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
@@ -67,7 +74,7 @@ class Slurm:
         return inherited | {"SLURM_CONF": str(self.folder / "slurm.conf"), "PATH": PATH}
 
     def run(self, *command, env=None, **settings):
-        settings = {"cwd": self.folder, "env": self.environment | (env or {}), "timeout": 300} | settings
+        settings = {"cwd": self.folder, "env": self.environment | (env or {}), "timeout": 600} | settings
         return subprocess.run(list(map(str, command)), capture_output=True, text=True, **settings)
 
     def succeed(self, *command, **settings):
@@ -125,7 +132,7 @@ def cluster(folder):
         slurm.succeed("mungekey", "--create", f"--keyfile={folder}/munge.key")
         files = (f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed"))
         start("munged", "--foreground", f"--socket={folder}/munge.sock", *files)
-        wait_for((folder / "munge.sock").exists)
+        poll(lambda: slurm.run("munge", "--no-input", f"--socket={folder}/munge.sock").returncode == 0)
         start("slurmctld", "-D")
         poll(lambda: slurm.run("scontrol", "ping").returncode == 0)
         for node in ("n1", "n2"):

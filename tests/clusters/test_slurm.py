@@ -10,6 +10,11 @@ from tests.clusters.slurm import Job, poll
 
 pytestmark = pytest.mark.xdist_group("slurm")
 GENERATE, ARRAY = ROOT / "slurm/generate.sbatch", ROOT / "slurm/array.sbatch"
+# Its `wait` lasts until the worker runs too: an srun that is stopped as it starts can take long to end.
+SPARK_DAEMON = """#!/bin/sh
+[ "$3" = wait ] || { touch "$4/$3" && exec sleep 600; }
+until [ -e "$4/master" ] && [ -e "$4/worker" ]; do sleep 0.1; done
+"""
 
 
 def warn(job):
@@ -109,7 +114,7 @@ def test_the_last_task_of_an_array_requeues_itself_alone(slurm, slow_job):
 
 
 def test_spark_is_requeued_too_and_each_attempt_removes_its_secret(slow_job, tmp_path):
-    (daemon := tmp_path / "daemon").write_text('#!/bin/sh\n[ "$3" = wait ] || exec sleep 600\n')
+    (daemon := tmp_path / "daemon").write_text(SPARK_DAEMON)
     daemon.chmod(0o755)
     job = slow_job(ROOT / "slurm/spark.sbatch", PYSPARK_PYTHON=str(daemon))
     assert len(list(tmp_path.glob(".spark-*"))) == 1

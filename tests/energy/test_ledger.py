@@ -2,8 +2,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import pynvml
 import pytest
 from codecarbon.input import DataSource
 
@@ -66,7 +68,7 @@ def test_another_node_is_metered_though_its_workers_are_killed_in_and_between_ta
     ledger = Ledger(logs, "events")
     with ledger, Worker(ledger, "n2") as survivor:
         with Worker(ledger, "n2") as first:
-            assert first.begin(60)
+            assert first.begin(600)
             assert not survivor.begin(0.6)
         survivor.finish()
         survivor.begin(0.1), survivor.finish()
@@ -78,7 +80,7 @@ def test_another_node_is_metered_though_its_workers_are_killed_in_and_between_ta
 
 def test_the_share_falls_when_a_node_is_killed_and_attempts_add_up(logs):
     with Worker(Ledger(logs, "generate"), "n2") as worker:
-        worker.begin(60)
+        worker.begin(600)
         wait_for(lambda: read_logs(logs)[0][0].seconds > 0.5)
     killed = account(logs, rows=1)
     with Ledger(logs, "generate") as ledger:
@@ -130,11 +132,13 @@ def test_the_share_falls_when_a_node_loses_its_meter(logs, zone):
 
 
 def test_a_gpu_counts_only_when_used_and_is_unmetered_where_nvml_is_absent():
-    import torch
-
+    counted = False
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        counted = pynvml.nvmlDeviceGetTotalEnergyConsumption(pynvml.nvmlDeviceGetHandleByIndex(0)) > 0
     with Ledger(None, "fit", "cuda") as ledger:
         time.sleep(0.3)
-    assert ledger.summary()["attributed_share"] == torch.cuda.is_available()
+    assert ledger.summary()["attributed_share"] == counted
 
 
 def test_the_meter_needs_no_temporary_folder(logs, tmp_path):
