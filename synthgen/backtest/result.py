@@ -26,6 +26,15 @@ class Real(NamedTuple):
     stretches: Outcomes  # each as long as a scenario, the newest first
     moments: np.ndarray  # (strategies, blocks, 3), as `compare.block_moments` gives
 
+    @property
+    def is_cut(self) -> bool:
+        return self.stretches is not self.whole
+
+    @property
+    def stretches_title(self) -> str:
+        count = len(self.stretches.metrics)
+        return f"Mean of {count} stretches" if count > 1 else "Latest stretch"
+
 
 @dataclass(frozen=True, repr=False)
 class Backtest:
@@ -145,6 +154,8 @@ class Backtest:
         if self.real:
             first, last = self.real.times[[0, -1]].astype("M8[D]")
             tables.append(self._table(f"History, {first} to {last}", self.real.whole.metrics[0]))
+            if self.real.is_cut:
+                tables.append(self._table(f"{self.real.stretches_title} as long as a scenario", self.spread["real"]))
         if self.synthetic:
             title = f"Median of {len(self.synthetic.metrics):,} scenarios of {self.bars:,} scored bars"
             tables += [self._table(title, self.spread["median"])]

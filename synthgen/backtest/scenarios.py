@@ -27,6 +27,7 @@ class Scenarios:
     source: Job | Dataset
     count: int  # the first so many
     bars: int  # of each
+    listings: np.ndarray | None = None  # (patterns, 2, symbols): the first and last bars to keep, each pattern in turn
 
     @classmethod
     def of(cls, source: Job | Dataset, count: int | None = None, bars: int | None = None) -> "Scenarios":
@@ -81,6 +82,11 @@ class Scenarios:
                 column = tile[name].to_numpy().reshape(len(block), len(symbols), -1)
                 values[:, done : done + bars] = column[..., :bars].swapaxes(1, 2)
             done += bars
+        if self.listings is not None:
+            first, last = self.listings[np.array(block) % len(self.listings)].swapaxes(0, 1)[:, :, None]
+            bar = np.arange(self.bars)[:, None]
+            for values in fields.values():
+                values[(bar < first) | (bar > last)] = np.nan
         published = {name: self._published(name, pa.concat_tables(rows)) for name, rows in parts.items()}
         return Market(symbols, times, fields, bars_per_year(self.calendar), published, scenarios=block)
 

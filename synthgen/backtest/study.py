@@ -27,7 +27,7 @@ def study(
         bench.check(len(real), "the history")
         bars, a_year = len(real), real.bars_per_year
         if scenarios:
-            scenarios = _like(real, scenarios, notes)
+            scenarios = _like(bench, real, scenarios, notes)
         history = _on_history(bench, real, scenarios.bars if scenarios else bars)
         notes += _about_history(bench, real, history)
     if scenarios:
@@ -38,7 +38,7 @@ def study(
     return Backtest(bench, a_year, bars - bench.warm_up - 1, history, synthetic, tuple(notes))
 
 
-def _like(real: Market, scenarios: Scenarios, notes: list[str]) -> Scenarios:
+def _like(bench: Bench, real: Market, scenarios: Scenarios, notes: list[str]) -> Scenarios:
     if not 0.8 < (ratio := bars_per_year(scenarios.calendar) * real.filled / real.bars_per_year) < 1.25:
         raise SynthgenError(
             f"The scenarios have {ratio:.3g} times as many bars a year as the history. Give bars of their interval."
@@ -47,18 +47,32 @@ def _like(real: Market, scenarios: Scenarios, notes: list[str]) -> Scenarios:
         notes.append("History and the scenarios hold different symbols, so their results differ for that reason too")
     if scenarios.bars > len(real):
         notes.append(f"Scenarios are cut to history's {len(real):,} bars, since results depend on length")
-    return replace(scenarios, bars=min(scenarios.bars, len(real)))
+    bench.check(bars := min(scenarios.bars, len(real)), "a scenario")
+    listings = _listings(real, _starts(bench, real, bars))
+    if real.symbols == scenarios.symbols and ((listings[:, 0] > 0) | (listings[:, 1] < bars - 1)).any():
+        notes.append("Symbols that list late or end early in history do so in the scenarios too")
+        return replace(scenarios, bars=bars, listings=listings)
+    return replace(scenarios, bars=bars)
+
+
+def _starts(bench: Bench, real: Market, bars: int) -> range:
+    """Of history's stretches, the newest first. They overlap by their warm-up alone."""
+    starts = range(len(real) - bars, -1, -(bars - bench.warm_up - 1))
+    return starts[:: -(-len(starts) // MOST_STRETCHES)]
+
+
+def _listings(real: Market, starts: range) -> np.ndarray:
+    """Each symbol's first and last bar, counted from each of these starts."""
+    present = ~np.isnan(real.fields["close"])
+    return np.array([present.argmax(0), len(real) - 1 - present[::-1].argmax(0)]) - np.array(starts)[:, None, None]
 
 
 def _on_history(bench: Bench, real: Market, bars: int) -> Real:
-    """Stretches of `bars` bars overlap by their warm-up alone."""
-    bench.check(bars, "a scenario")
     runs = [(measure(x, real), thinned(x.equity), block_moments(x.returns)) for x in bench.accounts(real)]
     metrics, curves, moments = map(np.array, zip(*runs, strict=True))
     whole = stretches = Outcomes(metrics[None], curves[None])
     if bars < len(real):
-        ends = range(len(real), bars - 1, -(bars - bench.warm_up - 1))
-        stretches = joined([bench.run(real[end - bars : end]) for end in ends[:: -(-len(ends) // MOST_STRETCHES)]])
+        stretches = joined([bench.run(real[start : start + bars]) for start in _starts(bench, real, bars)])
     return Real(real.times[bench.warm_up :], whole, stretches, moments)
 
 
@@ -70,9 +84,8 @@ def _about_history(bench: Bench, real: Market, history: Real) -> Iterator[str]:
         yield f"Symbols not trading at the first decision, which buy-and-hold never buys: {late:,}"
     if ended := (~live[-1]).sum():
         yield f"Symbols that stop trading, and keep their last close as if sold at it: {ended:,}"
-    if history.stretches is not history.whole:
-        count = len(history.stretches.metrics)
-        yield f"History is longer than a scenario, so its percentiles are means over stretches of that length: {count}"
+    if history.is_cut:
+        yield "History is longer than a scenario, so its percentiles are means over stretches of that length"
 
 
 def _about_outcomes(bench: Bench, found: Outcomes, where: str) -> Iterator[str]:

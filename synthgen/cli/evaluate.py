@@ -40,13 +40,13 @@ def evaluate(
 
     check_name(report := report or dataset.report_path("report.html"))
     history = read_history(real, options)
-    result = evaluation.evaluate(history, dataset, fundamentals=fundamentals, esg=esg, options=options)
     traded = None
-    if strategy:
+    if strategy:  # first, so that a faulty one fails early
         from synthgen.api.backtesting import run_backtest
 
         with redirect_stdout(sys.stderr):  # a strategy may print
             traded = run_backtest(dataset, strategy, real=history, scenarios=min(dataset.scenarios, MOST_TRADED))
+    result = evaluation.evaluate(history, dataset, fundamentals=fundamentals, esg=esg, options=options)
     path = result.write_report(report, traded.section() if traded else None)
     if as_json:
         more = {"backtest": traded.to_dict()} if traded else {}

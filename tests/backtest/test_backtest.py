@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -73,8 +74,21 @@ def test_history_is_compared_like_for_like(intraday_bars, intraday_dataset, dail
     newest = backtest(daily_bars.groupby("symbol").tail(200)).history
     assert len(result.real.stretches.metrics) == 3
     np.testing.assert_allclose(result.real.stretches.metrics[0], newest)
+    compared = f"{result.real.stretches.metrics[:, 0, 0].mean():.1%}"
+    assert compared in str(result) and re.search(rf"3 stretches</td>\s*<td[^>]*>{compared}\s*<small", result.section())
     with pytest.raises(SynthgenError, match="bars a year"):
         backtest(intraday_dataset, real=daily_bars)
+
+
+def test_scenarios_list_and_end_their_symbols_when_history_does(daily_bars, daily_dataset):
+    def without(bars, symbol, absent):
+        return bars[~((bars.symbol == symbol) & bars.groupby("symbol").cumcount().isin(absent))]
+
+    real = without(without(daily_bars, "S00", range(100)), "S01", range(500, 600))
+    found = backtest(daily_dataset, real=real, scenarios=2).scenarios  # history's stretches start at bars 300 and 1
+    for number, hole in enumerate([("S01", range(200, 300)), ("S00", range(99))]):
+        alone = without(daily_dataset.read([number]).to_pandas().drop(columns="scenario"), *hole)
+        pd.testing.assert_frame_equal(found.loc[number], backtest(alone).history)
 
 
 def test_a_thin_intraday_history_is_annualised_by_the_bars_that_it_has(intraday_bars, intraday_dataset):
