@@ -106,6 +106,22 @@ SPELLINGS = {
     "a quote marked by its sign": """date,OPENPRC,ASKHI,BIDLO,PRC,VOL
         20240314,1200.5,1250.25,1190,1234.5,1500000
         20240315,1234,1260,1220.75,-1225,2000000""",
+    "asks and bids marked by a letter": """Date,Open,High,Low,Settle,Est. Volume
+        03/14/2024,1200.5,1250.25B,1190A,1234.5,0.0015B
+        03/15/2024,1234,1260,1220.75,1225,2M""",
+    "a dividend across the cells": """Date,Open,High,Low,Close,Volume
+        2024-03-14,1200.5,1250.25,1190,1234.5,1500000
+        2024-03-15,1234,1260,1220.75,1225,2000000
+        2024-03-15,0.24 Dividend,0.24 Dividend,0.24 Dividend,0.24 Dividend,0.24 Dividend""",
+    "look-alikes first": """Date,High (52w),Close (prev),implied_vol,Open,High (USD),Low,Close (EUR),Close,TradeVolume
+        2024-03-14,1300,1199,0.2,1200.5,1250.25,1190,1100,1234.5,1500000
+        2024-03-15,1300,1234.5,0.3,1234,1260,1220.75,1090,1225,2000000""",
+    "a printed frame": """Open     High      Low   Close   Volume
+        Date
+        2024-03-14  1200.5  1250.25     1190  1234.5  1500000
+        2024-03-15    1234     1260  1220.75    1225  2000000""",
+    "no header, short years": """X,D,240314,1200.5,1250.25,1190,1234.5,1500000
+        X,D,240315,1234,1260,1220.75,1225,2000000""",
     "last line cut short": """date,open,high,low,close,volume
         2024-03-14,1200.5,1250.25,1190,1234.5,1500000
         2024-03-15,1234,1260,1220.75,1225,2000000
@@ -207,6 +223,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, reme
         ("a.csv", "date,open,high,low,volume\n2024-01-02,1,2,1,5", "no column of closing prices"),
         ("a.csv", "date,open,high,low,adj close\n2024-01-02,8,9,7,5", "no column of closing prices"),
         ("a.csv", "DATE,OPEN,HIGH,LOW,CLS\n2024-01-02,8,9,7,8", "no column of closing prices"),
+        ("a.csv", "date,Sista kr,Maximum kr,Minimum kr,Antal\n2024-01-02,8,9,7,80", "no column of closing prices"),
+        ("a.csv", "date,close\n1100104,5\n1100105,6", "1100104"),
         ("a.csv", "open,close\n1,2", "no column of dates"),
         ("a.csv", "date,close\n2024-01-02,5\n2024-02-31,6", "2024-02-31"),
         ("a.csv", "date,close\n13/01/2024,5\n01/14/2024,6", "cannot read"),
@@ -423,6 +441,20 @@ def test_unknown_columns_are_named_where_a_field_is_missing(market):
     )
 
 
+def test_prices_under_unknown_names_are_told_from_their_look_alikes(market):
+    decoys = {"ceiling": market.close * 1.1, "floor": market.close * 0.9, "mean": (market.high + market.low) / 2}
+    bars = market.assign(**decoys, seller=market.close + 0.01, buyer=market.close - 0.01).sort_values("timestamp")
+    history = read_history(bars.rename(columns={"open": "buka", "high": "tinggi", "low": "rendah"}))
+    assert np.array_equal(values(history), values(read_history(market)))
+    assert "open=buka, high=tinggi, low=rendah" in history.notes[0]
+    assert read_history(bars.drop(columns=["open", "high", "low"])).notes[0].startswith("Columns of unknown meaning")
+
+
+def test_a_year_and_a_month_make_a_date(tmp_path):
+    history = read_history(write(tmp_path, "Year,Month,Close\n2023,11,5\n2023,12,6\n2024,1,7"))
+    assert history.times.tolist() == list(pd.date_range("2023-11", periods=3, freq="MS"))
+
+
 def test_closes_alone_say_what_is_assumed(market):
     history = read_history(market[["symbol", "timestamp", "close"]])
     assert np.array_equal(history.high, np.maximum(history.open, history.close))
@@ -444,9 +476,26 @@ def test_a_symbol_column_of_any_name_is_found(market):
     assert read_history(market.rename(columns={"symbol": "underlying"})).symbols == ("000001", "LOW", "NA")
 
 
+def test_symbols_in_digits_are_found_by_their_place_or_by_a_name_like_a_code(tmp_path, market):
+    bars = market.assign(symbol=market.index // 40 + 7201)
+    headerless = write(tmp_path, bars.to_csv(header=False, index=False))
+    named = bars.rename(columns={"symbol": "Stkcd"}).reset_index(names="row_id")
+    for source in (headerless, named, bars.rename(columns={"symbol": "PERMNO"}).assign(TICKER="BRK")):
+        assert read_history(source).symbols == ("7201", "7202", "7203")
+
+
+def test_contracts_are_one_series_only_where_they_follow_each_other(market):
+    front = market[:40].assign(symbol=np.repeat(["CLZ20", "CLF21"], 20))
+    history = read_history(front)
+    assert (history.symbols, history.close[:, 0].tolist()) == (("CL1!",), front.close.tolist())
+    assert read_history(pd.concat([front, front[19:20].assign(symbol="CLF21")])).symbols == ("CLF21", "CLZ20")
+
+
 def test_series_that_cannot_be_told_apart_are_refused(market):
     with pytest.raises(SynthgenError, match="--column symbol="):
         read_history(market.drop(columns="symbol"))
+    with pytest.raises(SynthgenError, match="S07 has 40 rows that repeat"):
+        read_history(simulated_bars(9, 40).replace({"symbol": {"S08": "S07"}}))
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

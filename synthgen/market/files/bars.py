@@ -1,8 +1,10 @@
 """A table's rows that have a close, typed and otherwise as they were written."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cache, reduce
 from unicodedata import normalize
 
 import numpy as np
@@ -16,9 +18,12 @@ from synthgen.market.files.numbers import decimal_mark, has_digit, is_text, look
 from synthgen.market.files.sheets import Sheet
 from synthgen.market.files.slips import respelled, without_totals
 from synthgen.market.files.stamps import Stamps, to_stamps
+from synthgen.market.files.values import missing_prices
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES, ReadOptions
 from synthgen.market.threads import in_threads
+
+SORTED_ROWS = 50_000  # enough to hold a few weeks of each symbol, where rows come by date
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     mark = options.decimal or decimal_mark(
         _text_cells(layout, priced), _text_cells(layout, sorted(set(layout.numeric) - set(priced))), sheet.delimiter
     )
+    quotes = {c for c in priced if owners and is_text(sheet.columns[c])}
     columns, times = sheet.columns, stamps.times
     if times.null_count:
         _refuse_unreadable_dates(layout, times, priced, notes)
@@ -57,6 +63,8 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
 
     def numbers(column: int, rows: pa.ChunkedArray | None = None) -> pa.ChunkedArray:
         cells = columns[column] if rows is None else columns[column].filter(rows)
+        if column in quotes:  # marked as an ask or a bid, which is no billion
+            cells = pc.utf8_rtrim(cells, "AB")
         return to_numbers(cells, mark, names[column] or str(column + 1))
 
     def filled(candidates: list[int], rows: pa.ChunkedArray | None) -> pa.ChunkedArray:
@@ -68,9 +76,9 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
         return values
 
     symbol = layout.symbol(stamps.times)
+    sample = _sampler(columns, times, symbol, mark)
     if not owners:
-        order = pc.sort_indices(times[:1000])
-        owners = unnamed_fields(layout, {c: numbers(c).take(order).to_numpy().astype(float) for c in layout.numeric})
+        owners = unnamed_fields(layout, {c: sample(c) for c in layout.numeric if c != symbol})
         if "open" in owners.get("", {}):
             notes.say(f"Columns told by their values: {_describe(owners[''], names)}", sheet.origin)
         elif "" not in owners:
@@ -80,11 +88,8 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
             )
     elif "" in owners and "close" not in layout.named:
         notes.say(f"Columns told by a word of their names: {_describe(owners[''], names)}", sheet.origin)
-    elif "" in owners and not all(map(owners[""].get, (*PRICES, "volume"))):  # a field may go by an unknown name
-        used = {column for candidates in owners[""].values() for column in candidates}
-        unknown = [names[c] for c in layout.numeric if names[c] and c not in {*used, symbol} and layout.sample(c)]
-        if unknown:
-            notes.say("Columns of unknown meaning, left out; --column ROLE=NAME uses one", *unknown)
+    if "" in owners and not all(map(owners[""].get, (*PRICES, "volume"))):
+        _complete(owners[""], layout, symbol, sample, notes)
     found = []
     for owner, fields in owners.items():
         close = filled(fields["close"], None)
@@ -110,6 +115,42 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     if not found:
         raise NoPrices("no row has both a date and a close. Point to them with --column timestamp=NAME or close=NAME.")
     return found
+
+
+def _sampler(
+    columns: list[pa.ChunkedArray], times: pa.ChunkedArray, symbol: int | None, mark: str
+) -> Callable[[int], np.ndarray]:
+    """Gives a column's numbers in some early rows, by symbol and time. They are all missing if one is unreadable."""
+
+    @cache
+    def rows() -> pa.Array:
+        keys = {} if symbol is None else {"symbol": columns[symbol][:SORTED_ROWS].cast(pa.string())}
+        table = pa.table(keys | {"time": times[:SORTED_ROWS]})
+        return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])[:1000]
+
+    def sample(column: int) -> np.ndarray:
+        with suppress(SynthgenError):
+            return to_numbers(columns[column][:SORTED_ROWS].take(rows()), mark, "").to_numpy().astype(float)
+        return np.full(len(rows()), np.nan)
+
+    return sample
+
+
+def _complete(
+    fields: Candidates, layout: Layout, symbol: int | None, sample: Callable[[int], np.ndarray], notes: Notes
+) -> None:
+    """Adds the prices that go by unknown names, and names the columns that may hold a field still missing."""
+    names, used = layout.sheet.header.names, {symbol, *(c for candidates in fields.values() for c in candidates)}
+    spare = [c for c in layout.numeric if names[c] and c not in used and layout.sample(c)]
+    if spare and not all(map(fields.get, PRICES)):
+        known = {role: sample(fields[role][0]) for role in PRICES if fields.get(role)}
+        found = missing_prices(known, {c: sample(c) for c in spare if not re.search("(?i)bid|ask|offer", names[c])})
+        if told := {role: [column] for role, column in found.items()}:
+            notes.say(f"Columns told by their values: {_describe(told, names)}", layout.sheet.origin)
+        fields |= told
+        spare = [c for c in spare if c not in found.values()]
+    if spare and not all(map(fields.get, (*PRICES, "volume"))):
+        notes.say("Columns of unknown meaning, left out; --column ROLE=NAME uses one", *(names[c] for c in spare))
 
 
 def _stamps(layout: Layout, options: ReadOptions) -> Stamps:

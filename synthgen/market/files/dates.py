@@ -94,7 +94,7 @@ def _day(numbers: list[str], month: int | None, order: str) -> int | None:
     elif 2500 <= parts["y"] < 2600 and order == "dmy":  # and Thailand from 543 BC
         parts["y"] -= 543
     try:
-        return day_of(date(parts["y"], parts["m"], parts["d"])) if digits in (2, 4) else None
+        return day_of(date(parts["y"], parts["m"], parts["d"])) if digits in (2, 4) and parts["y"] > 1500 else None
     except (ValueError, OverflowError):
         return None
 

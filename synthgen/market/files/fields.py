@@ -6,7 +6,8 @@ import numpy as np
 
 from synthgen.errors import SynthgenError
 from synthgen.market.files.layout import Candidates, Layout, candidates_among
-from synthgen.market.files.vocabulary import meaning_within, role_of, split_owner
+from synthgen.market.files.values import bar_order, gaps, is_between, is_near
+from synthgen.market.files.vocabulary import Meaning, meaning_within, role_of, split_owner
 from synthgen.market.options import FIELDS, PRICES
 
 
@@ -19,7 +20,7 @@ def named_fields(layout: Layout) -> dict[str, Candidates]:
     owned = {owner: _fields(candidates_among(names)) for owner, names in labels.items()}
     own = {role: [c for c in columns if c not in layout.dates] for role, columns in _fields(layout.named).items()}
     if own.get("close"):
-        volumes = [column for fields in owned.values() for column in fields.get("volume", [])]
+        volumes = [column for meaning, column in _meanings_within(layout) if meaning.role == "volume"]
         return {"": {"volume": volumes[:1]} | own}
     for fields in owned.values():
         if "close" not in fields and "adj_close" in fields:
@@ -38,14 +39,18 @@ def named_fields(layout: Layout) -> dict[str, Candidates]:
 
 def _fields_within(layout: Layout) -> Candidates:
     """Fields told by a word of their names. There is no close where two have the same claim."""
-    names = layout.sheet.header.names
-    ranked = sorted((own, c) for c in layout.numeric if not role_of(names[c]) and (own := meaning_within(names[c])))
+    ranked = _meanings_within(layout)
     closes = [meaning for meaning, _ in ranked if meaning.role == "close"]
     fields: Candidates = {}
     for meaning, column in ranked:
         if meaning.role != "close" or closes.count(closes[0]) == 1:
             fields.setdefault(meaning.role, []).append(column)
     return fields | _fields(layout.named) if 4 * (len(ranked) + len(layout.named)) >= len(layout.numeric) else {}
+
+
+def _meanings_within(layout: Layout) -> list[tuple[Meaning, int]]:
+    names = layout.sheet.header.names
+    return sorted((own, c) for c in layout.numeric if not role_of(names[c]) and (own := meaning_within(names[c])))
 
 
 def unnamed_fields(layout: Layout, values: Mapping[int, np.ndarray]) -> dict[str, Candidates]:
@@ -55,17 +60,21 @@ def unnamed_fields(layout: Layout, values: Mapping[int, np.ndarray]) -> dict[str
     if len(fields) > 1 and 4 * len(fields) >= len(columns) and len(fields.keys() & PRICES) >= min(3, len(columns) - 1):
         raise layout.lacks("closing prices", "close")
     for start in range(min(len(columns) - 3, 3) if len(columns) < 16 and not layout.wide else 0):
-        if order := _bar_order([values[column] for column in columns[start : start + 4]], sure=not any(names)):
+        if order := bar_order([values[column] for column in columns[start : start + 4]], sure=not any(names)):
             open_, high, low, close = (columns[start + place] for place in order)
-            rest = [c for c in columns[start + 4 :] if not _is_near(values[c], values[open_])]
-            inside = [c for c in columns[start + 4 :] if _is_between(values[low], values[c], values[high])]
-            gaps = {c: _gaps(values[open_], values[c]) * (1 if c == close else 1.2) for c in (close, *inside)}
-            close = min(gaps, key=gaps.__getitem__)  # the day's mean may come before it
+            rest = [c for c in columns[start + 4 :] if not is_near(values[c], values[open_])]
+            inside = [c for c in columns[start + 4 :] if is_between(values[low], values[c], values[high])]
+            misses = {c: gaps(values[open_], values[c]) * (1 if c == close else 1.2) for c in (close, *inside)}
+            close = min(misses, key=misses.__getitem__)  # the day's mean may come before it
             volume = [c for c in rest if not (values[c] < 0).any()][:1]
             return {"": {"volume": volume} | fields | {"open": [open_], "high": [high], "low": [low], "close": [close]}}
     if len(columns) == 1 and not fields and (not any(names) or "symbol" in layout.named):
         return {"": {"close": columns}}
     if not columns or not any(names) or "symbol" in layout.named or ("volume" in fields and len(columns) < 8):
+        raise layout.lacks("closing prices", "close")
+    within = {meaning.role: values[column] for meaning, column in _meanings_within(layout) if column in values}
+    lows, highs = within.get("low", np.inf), within.get("high", -np.inf)
+    if not layout.wide and np.mean((lows <= highs) & (highs < 1.3 * lows)) > 0.9:  # bars, not a symbol in each column
         raise layout.lacks("closing prices", "close")
     if len({names[column] for column in columns}) < len(columns):
         raise SynthgenError("two columns of closes have the same name. Rename or remove one.")
@@ -74,35 +83,3 @@ def unnamed_fields(layout: Layout, values: Mapping[int, np.ndarray]) -> dict[str
 
 def _fields(candidates: Candidates) -> Candidates:
     return {role: columns for role, columns in candidates.items() if role in FIELDS}
-
-
-def _is_near(one: np.ndarray, other: np.ndarray) -> bool:
-    return bool(np.mean(np.abs(one - other) < 0.3 * np.abs(other)) > 0.9)
-
-
-def _is_between(low: np.ndarray, values: np.ndarray, high: np.ndarray) -> bool:
-    return len(values) > 20 and bool(np.mean((low <= values) & (values <= high)) > 0.98)
-
-
-def _bar_order(columns: list[np.ndarray], sure: bool) -> tuple[int, ...] | None:
-    """The places of open, high, low and close, if these four columns behave as bars. Rows are in time order."""
-    prices = np.array(columns)
-    prices = prices[:, np.isfinite(prices).all(0)]
-    if not prices.size or not _is_near(prices.min(0), prices.max(0)):
-        return None
-    tops, bottoms = (prices == prices.max(0)).mean(1), (prices == prices.min(0)).mean(1)
-    if min(tops[1], bottoms[2]) > 0.9:
-        high, low = 1, 2
-    else:
-        high, low = int(tops.argmax()), int(bottoms.argmax())
-    if high == low or min(tops[high], bottoms[low]) < 0.9:
-        return None
-    open_, close = (place for place in range(4) if place not in (high, low))
-    if not sure and min(np.mean(prices[open_] < prices[close]), np.mean(prices[open_] > prices[close])) < 0.2:
-        return None
-    close_first = 1.5 * _gaps(prices[close], prices[open_]) < _gaps(prices[open_], prices[close])
-    return (close, high, low, open_) if close_first else (open_, high, low, close)
-
-
-def _gaps(opens: np.ndarray, closes: np.ndarray) -> float:
-    return float(np.nansum(np.abs(opens[1:] - closes[:-1])))

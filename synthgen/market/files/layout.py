@@ -22,6 +22,8 @@ _LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "
 _USUAL_FIELDS = {"HIGH", "LAST", "LTP", "PRC", "NAV", "RATE", "KURS", "SLOT", "VOL", "QTY", "OI"}  # seldom tickers
 _OTHER_FIELDS = {"BID", "ASK", "MID", "CHG", "CHANGE", "PREV", "VWAP", "AUM", "TNA", "SHARES", "SHROUT", "YIELD"}
 _CLOCK = re.compile(r"\D*\d\d?:\d\d.*|[0-2]?\d[.h][0-5]\d(\.[0-5]\d)?")
+_SHORT_DATE = re.compile(r"\d\d(0[1-9]|1[0-2])[0-3]\d")
+_CODE = re.compile(r"(code|cd|id|key|ticker|symbol)$")  # ends the name of a column that may hold symbols in digits
 
 Candidates = dict[str, list[int]]  # for each role, its columns, the surest first
 
@@ -56,7 +58,7 @@ class Layout:
             names = [name if role_of(name) == "timestamp" else "" for name in names]
         roles = set(map(role_of, names))
         if "adj_close" in roles and not roles & set(PRICES):  # unadjusted highs and lows would not fit it
-            names = [re.sub(r"(?i)adj(usted)?", "", name) or "close" for name in names]
+            names = [re.sub(r"(?i)adj(usted|ustment)?", "", name) or "close" for name in names]
         found = candidates_among(
             {column: name for column, name in enumerate(names) if not self.sheet.header.owners[column]}
         )
@@ -78,13 +80,14 @@ class Layout:
         if dated := [column for column in named if self._mostly(column, looks_like_date)]:
             clocks = [c for c in self.named.get("time", []) if self._mostly(c, _CLOCK.fullmatch)]  # as 09.30.00 is
             return [max(dated, key=lambda column: (column not in clocks, len(set(self.sample(column)))))]
-        if {"year", "month", "day"} <= set(names):
-            return [names.index(part) for part in ("year", "month", "day")]
+        if {"year", "month"} <= set(names):
+            return [names.index(part) for part in ("year", "month", "day") if part in names]
         unnamed = [column for column in range(len(names)) if role_of(names[column]) not in ("volume", "symbol")]
-        found = named[:1] or [column for column in unnamed if self._mostly(column, looks_like_date)][:1]
+        found = named or [c for c in unnamed if self._mostly(c, looks_like_date)]
+        found = found or [c for c in unnamed if not names[c] and all(map(_SHORT_DATE.fullmatch, self.sample(c) or "-"))]
         if not found:
             raise self.lacks("dates", "timestamp")
-        return found
+        return found[:1]
 
     @cached_property
     def clock(self) -> int | None:
@@ -127,14 +130,18 @@ class Layout:
         ]
 
     def symbol(self, times: pa.ChunkedArray) -> int | None:
-        """The column of symbols: one so named, or else a column of words that tells rows of one time apart."""
+        """The column of symbols: one so named, or else one of words or codes that tells rows of one time apart."""
+        names = self.sheet.header.names
         if filled := [column for column in self.named.get("symbol", []) if self.sample(column)]:
-            return filled[0]
+            return min(filled, key=lambda column: plain(names[column]) != "permno")  # CRSP's tickers change and clash
         for column in range(len(self.sheet.columns)):
-            if column not in (*self.dates, self.clock) and self._holds_words(column):
+            coded = _CODE.search(plain(names[column])) if any(names) else column < self.dates[0]
+            if column not in (*self.dates, self.clock) and (
+                self._holds_words(column) or (coded and self._recurs(column))
+            ):
                 pairs = pa.table([times, self.sheet.columns[column].cast(pa.string())], ["time", "symbol"])
                 distinct = len(pairs.group_by(["time", "symbol"]).aggregate([]))
-                first_word = not any(self.sheet.header.names) and column not in self.numeric
+                first_word = not any(names) and column not in self.numeric
                 if first_word or distinct > 1.2 * pc.count_distinct(times).as_py():
                     return column
         return None
@@ -172,6 +179,11 @@ class Layout:
             return True
         cells = self.sample(column)
         return 2 * sum(map(looks_like_number, cells)) >= len(cells) - sum(map(_is_missing, cells))
+
+    def _recurs(self, column: int) -> bool:
+        """As a code does, and a row's own number does not."""
+        cells = self.sheet.columns[column]
+        return bool(self.sample(column)) and 2 * len(cells.unique()) <= len(cells)
 
     def _holds_words(self, column: int) -> bool:
         return not _is_number_type(self.sheet.columns[column].type) and self._mostly(column, _is_word)

@@ -16,6 +16,7 @@ SIZES = {
 }
 _BLANKS = "[\\s\xa0\u202f\u2009'\u2019]"
 _BLANK = re.compile(_BLANKS)
+_REMARKS = r"^#.*|^.*(?i:divid|split).*"  # as in #DIV/0! or 0.24 Dividend
 _PARTS = r"^(?P<before>[^\d.,]*(?:[A-Za-z]\.)?)(?P<digits>[.,]?\d[\d.,]*)(?P<power>(?:[eE][-+]?\d+)?)(?P<after>[^\d]*)$"
 _NUMBER = re.compile(r"[-+−(]*(?:[A-Z]{3}|[A-Z]{0,2}[^\w.,])?[-−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\D{0,4}")
 
@@ -69,7 +70,7 @@ def to_numbers(column: pa.ChunkedArray, mark: str, name: str) -> pa.ChunkedArray
             f"{column.filter(fraction)[0].as_py()!r} in column {name!r} may be in eighths or in 32nds. "
             "Export the prices as decimals."
         )
-    text = pc.replace_substring_regex(pc.utf8_normalize(column, "NFKC"), f"{_BLANKS}|^#.*", "")  # as in #DIV/0!
+    text = pc.replace_substring_regex(pc.utf8_normalize(column, "NFKC"), f"{_REMARKS}|{_BLANKS}", "")
     parts = pc.extract_regex(text, _PARTS)
     before, digits, power, after = (pc.struct_field(parts, part) for part in ("before", "digits", "power", "after"))
     scientific = pc.and_(pc.not_equal(power, ""), pc.match_substring_regex(digits, r"^\d*[.,]?\d*$"))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +21,7 @@ from synthgen.market.files.layout import NoPrices
 from synthgen.market.files.places import File, find_files, stem_of
 from synthgen.market.files.sheets import Sheet, frame_sheet, load_sheets
 from synthgen.market.files.vocabulary import role_of
+from synthgen.market.futures import shared_root
 from synthgen.market.notes import Notes, some
 from synthgen.market.options import ReadOptions
 
@@ -38,7 +40,7 @@ def read_bars(source: Source, options: ReadOptions, notes: Notes) -> list[Bars]:
     found: list[tuple[Path, Bars]] = []
     for number, frame in enumerate(frames, 1):
         name = Path("series" if len(frames) == 1 else f"series{number}")
-        found += [(name, bars) for bars in sheet_bars(frame_sheet(frame), options, notes)]
+        found += file_tables(name, [frame_sheet(frame)], options, notes)
     where = f" in {some(map(str, places))}" if places else ""
     refusal = SynthgenError(f"There are no bars{where}. Give a CSV, Parquet or Excel file, or a folder of them.")
     for file, asked_for in files.items():
@@ -59,13 +61,25 @@ def file_tables(path: Path, sheets: list[Sheet], options: ReadOptions, notes: No
     tabs, refusal = [], NoPrices(f"{path.name} is empty. Export the data again.")
     for sheet in sheets:
         try:
-            tabs.append((sheet.title, sheet_bars(sheet, options, notes)))
+            tabs.append((sheet.title, [_chained(bars, notes) for bars in sheet_bars(sheet, options, notes)]))
         except NoPrices as error:
             refusal = NoPrices(*error.args)  # without the traceback, which holds the sheet
             notes.say("Tables with no prices, left out", sheet.origin)
     if not tabs:
         raise refusal
     return [(path / title if title and len(tabs) > 1 else path, bars) for title, tables in tabs for bars in tables]
+
+
+def _chained(bars: Bars, notes: Notes) -> Bars:
+    """Contracts of one future that follow each other, as in a table of the front month, are one series."""
+    if len(bars.symbols) < 2 or not (root := shared_root(bars.symbols)):
+        return bars
+    spans = bars.rows.group_by("symbol").aggregate([("time", "min"), ("time", "max")]).sort_by("time_min")
+    if pc.any(pc.less_equal(spans["time_min"][1:], spans["time_max"][:-1])).as_py():
+        return bars
+    name = f"{root}1!"  # which marks it as a future
+    notes.say("Contracts that follow each other, joined as one series", name)
+    return replace(bars, symbols=(name,), rows=bars.rows.set_column(0, "symbol", [np.zeros(len(bars.rows), np.int32)]))
 
 
 def _as_frame(table: Any) -> pd.DataFrame:

@@ -141,6 +141,7 @@ def _names_roles(row: list[str]) -> bool:
 
 def _omits_row_names(rows: list[list[str]], width: int) -> bool:
     """Whether the first row is a header with no cell above the first column, as R writes it."""
+    rows = rows[:1] + [row for row in rows[1:3] if len(row) > 1]  # pandas prints the index's name in between
     if len(rows) < 2 or len(rows[0]) != width - 1 or len(rows[1]) != width or not rows[1][-1]:
         return False
     dated = (
