@@ -6,6 +6,7 @@ import numpy as np
 
 from synthgen.errors import SynthgenError
 from synthgen.market import feeds, repair, splits
+from synthgen.market.calendar import Calendar
 from synthgen.market.files.bars import Bars
 from synthgen.market.futures import names_a_future
 from synthgen.market.history import History
@@ -96,14 +97,14 @@ def _note_counts(notes: Notes, lines: tuple[str, ...], counts: list, panel: Pane
 
 def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, notes: Notes, peers: Peers) -> None:
     calendar, close = timeline.calendar, panel.fields["close"]
-    openings = calendar.positions(timeline.times.view("datetime64[us]")).opening
+    _, weekdays, openings = calendar.positions(timeline.times.view("datetime64[us]"))
     changed = in_threads(lambda symbol: splits.apply_adjusted_close(panel.series(symbol)), range(len(panel.symbols)))
     notes.count_each("Symbols scaled by their adjusted close", map(bool, changed), panel.symbols)
     as_traded = [symbol for symbol, scaled in enumerate(changed) if scaled is None]
     futures = {symbol for symbol in as_traded if _is_future(panel, symbol)}
     notes.count_each(ROLLS, [symbol in futures for symbol in range(len(close))], panel.symbols)
-    if not detect or (all(stop for _, stop in calendar.week) and not calendar.period):
-        return  # shares do not trade seven days a week
+    if not detect or calendar.continuous:
+        return
     shares = [symbol for symbol in as_traded if not (signed[symbol] or symbol in futures)]
     opening_bars = np.flatnonzero(openings)
     peers.watch_sessions(panel, opening_bars)
@@ -113,6 +114,8 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
     unit = calendar.period.unit if calendar.period else None
     found = in_threads(lambda symbol: splits.find_jumps(panel.series(symbol), openings), shares)
     for symbol, jumps in zip(shares, found, strict=True):
+        if not jumps or _trades_all_week(panel, symbol, weekdays, calendar):  # as a coin does, and no share
+            continue
         series = panel.series(symbol)
         for bar, before in jumps:
             with np.errstate(all="ignore"):
@@ -125,6 +128,12 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
                 notes.count("Splits found and adjusted", 1, f"{panel.symbols[symbol]} {new}:{old} on {day}")
             elif max(move, 1 / move) > CRASH:
                 notes.count("Large jumps kept as real moves", 1, f"{panel.symbols[symbol]} {move - 1:+.0%} on {day}")
+
+
+def _trades_all_week(panel: Panel, symbol: int, weekdays: np.ndarray, calendar: Calendar) -> bool:
+    days = weekdays[np.isfinite(panel.fields["close"][symbol])]
+    left_out = 0 if calendar.intraday else panel.strays[symbol]
+    return not calendar.period and bool((days >= 5).sum() + left_out > (len(days) + left_out) / 4)
 
 
 def _is_future(panel: Panel, symbol: int) -> bool:

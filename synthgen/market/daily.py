@@ -13,7 +13,7 @@ from synthgen.market.exchanges import find_exchange, with_holidays
 from synthgen.market.files.bars import Bars
 from synthgen.market.notes import Notes
 from synthgen.market.tally import Tally, commonest, tally
-from synthgen.market.weeks import open_weekdays
+from synthgen.market.weeks import open_weekdays, thin_weekends
 from synthgen.market.zones import MARKET_ZONES, from_wall, to_wall
 
 
@@ -42,10 +42,11 @@ def align(
         if exchange not in (None, "none") and calendar.period and calendar.period.unit == "month":
             calendar = with_holidays(calendar, find_exchange(seen, calendar, exchange), seen, notes)
     else:
-        weekdays = open_weekdays(seen.where(seen.times > seen.times[-1] - 365))
+        shared = seen.where(~thin_weekends(seen))
+        weekdays = open_weekdays(shared.where(shared.times > shared.times[-1] - 365))
         calendar = Calendar(week=tuple((0, int(is_open)) for is_open in weekdays))
-        shares = np.bincount(weekday_of(seen.times), seen.counts, 7) / seen.counts.sum()
-        kept = seen.times[(weekdays | (shares > 0.01))[weekday_of(seen.times)]]  # a former trading day is no stray
+        shares = np.bincount(weekday_of(shared.times), shared.counts, 7) / shared.counts.sum()
+        kept = shared.times[(weekdays | (shares > 0.01))[weekday_of(shared.times)]]  # a former trading day is no stray
         if exchange != "none":
             calendar = with_holidays(calendar, find_exchange(seen, calendar, exchange), seen, notes)
     labels = [from_wall(days * DAY + style.time, style.clock) for days in dates]

@@ -24,6 +24,7 @@ _Piece = tuple[np.ndarray, pa.Array]
 class Panel:
     symbols: tuple[str, ...]
     fields: dict[str, np.ndarray]  # (symbols, times), NaN where there is no value; repairs change them in place
+    strays: np.ndarray  # each symbol's bars outside trading hours, which the fields lack
 
     def series(self, symbol: int) -> dict[str, np.ndarray]:
         return {name: values[symbol] for name, values in self.fields.items()}
@@ -57,10 +58,12 @@ def build_panel(tables: list[Bars], timeline: Timeline, notes: Notes) -> Panel:
     names = list(columns)
     fields = dict(zip(names, in_threads(fill, names), strict=True))
     kept = np.array([not (np.isnan(close[-1]) and np.isnan(close).all()) for close in fields["close"]])
-    _report(symbols, rows - counts.sum(), kept, counts, notes)
+    _refuse_mixtures(symbols, rows - counts.sum(), counts[:, 2], fields["close"])
+    _report(symbols, kept, counts, notes)
     if kept.all():
-        return Panel(tuple(symbols), fields)
-    return Panel(tuple(np.array(symbols, object)[kept]), {name: values[kept] for name, values in fields.items()})
+        return Panel(tuple(symbols), fields, counts[:, 0])
+    fields = {name: values[kept] for name, values in fields.items()}
+    return Panel(tuple(np.array(symbols, object)[kept]), fields, counts[kept, 0])
 
 
 def _columns(tables: list[Bars], timeline: Timeline, symbols: list[str]) -> dict[str, list[_Piece]]:
@@ -88,14 +91,20 @@ def _pooled(size: int, kind: type) -> np.ndarray:
     return np.frombuffer(pa.allocate_buffer(size * np.dtype(kind).itemsize), kind)
 
 
-def _report(symbols: list[str], placed: int, kept: np.ndarray, counts: np.ndarray, notes: Notes) -> None:
-    strays, repeats, conflicts = counts.T
-    if conflicts.sum() > max(0.25 * placed, 5):
+def _refuse_mixtures(symbols: list[str], placed: int, conflicts: np.ndarray, close: np.ndarray) -> None:
+    """In the whole input, or under one name, as with two classes of a share or a company's shares and bonds."""
+    mixed = [s for s in np.flatnonzero(conflicts > 5) if conflicts[s] > 0.5 * np.isfinite(close[s]).sum()]
+    if mixed or conflicts.sum() > max(0.25 * placed, 5):
+        worst = mixed[0] if mixed else conflicts.argmax()
         raise SynthgenError(
-            f"{symbols[conflicts.argmax()]} has {conflicts.max():,} rows that repeat a time with another close, so the "
-            "input mixes several series. Point to their names with --column symbol=NAME, or to the time of day with "
+            f"{symbols[worst]} has {conflicts[worst]:,} rows that repeat a time with another close, so the input "
+            "mixes several series. Point to their names with --column symbol=NAME, or to the time of day with "
             "--column time=NAME, or keep one series."
         )
+
+
+def _report(symbols: list[str], kept: np.ndarray, counts: np.ndarray, notes: Notes) -> None:
+    strays, repeats, conflicts = counts.T
     if lost := [symbol for symbol, bars, out in zip(symbols, kept, strays, strict=True) if out and not bars]:
         raise SynthgenError(
             f"No bar of {some(lost)} falls at the times that the other symbols share. "

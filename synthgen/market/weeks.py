@@ -16,6 +16,16 @@ def open_weekdays(days: Tally) -> np.ndarray:
     return traded | (usual & ((chances == 0) | ((chances == 1) & ~traded[5:].any())))
 
 
+def thin_weekends(days: Tally) -> np.ndarray:
+    """Flags the Saturdays or Sundays, if these are for only some of the symbols, as for coins beside shares.
+
+    Without them a coin's weekend is its Monday gap, and each symbol moves as far in a year as it really does.
+    """
+    weekdays, counts = weekday_of(days.times), pd.Series(days.counts)
+    shares = (counts / counts.rolling(7, center=True, min_periods=1).max()).groupby(weekdays).transform("median")
+    return (weekdays >= 5) & (shares.to_numpy() < 0.8)
+
+
 def busy_days(days: Tally) -> np.ndarray:
     """The days on which most of the market traded."""
     usual = pd.Series(days.counts).rolling(21, center=True, min_periods=1).median().to_numpy()

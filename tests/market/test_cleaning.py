@@ -91,6 +91,17 @@ def test_a_future_known_by_its_name_is_never_split():
     assert (history.close[0] == bars.close[0]).tolist() == [False, True, True, True]
 
 
+@pytest.mark.parametrize(("coins", "days_a_week"), [(1, 5), (5, 7)])
+def test_beside_coins_a_share_is_split_and_decides_the_weekend_unless_far_outnumbered(coins, days_a_week):
+    bars = simulated_bars(1 + coins, times=pd.date_range("2021-01-04", periods=210))
+    early = bars.timestamp < "2021-04-05"
+    bars.loc[early, PRICES] *= 4
+    bars.loc[early, "volume"] //= 4
+    history = read_history(bars[(bars.symbol != "S00") | (bars.timestamp.dt.day_of_week < 5)])
+    assert noted(history, "Splits").endswith("1 (S00 4:1 on 2021-04-05)")
+    assert sum(stop for _, stop in history.calendar.week) == len(history.times) / 30 == days_a_week
+
+
 def test_each_repair_is_made_and_noted():
     clean = simulated_bars(1)
     bars = clean.copy()
