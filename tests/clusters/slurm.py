@@ -45,7 +45,7 @@ TCPTimeout=100
 BatchStartTimeout=600
 KillWait=120
 UnkillableStepTimeout=600
-MinJobAge=0
+MinJobAge=3600
 NodeName=DEFAULT CPUs=2 RealMemory=8000
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]}
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]}
