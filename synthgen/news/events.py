@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from synthgen.news.language import is_common, lemma, parser, verb_class, verb_share
-from synthgen.news.text import word_set
+from synthgen.news.text import is_title_case, word_set
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Span, Token
@@ -20,13 +20,17 @@ HEADLINE_VERBS = word_set("""post top beat miss eye name plan ink axe ax hike up
     drop slip slide plunge tumble dip rally recall report forecast launch target back tap mull slash halt price
     face file sign rate downgrade upgrade boost cut delay debut order offer swing exit bid trim lift fall rise climb
     sink soar hit weigh drag end settle team partner award charge block ban vow pledge question widen narrow slow
-    release issue update present host invest review resume test""")
+    release issue update present host invest review resume test rule defeat sack nix unite""")
 _MOVES = word_set("rise fall jump drop slip slide surge soar plunge tumble climb sink dip rally slump gain")
-_NEVER_VERBS = word_set("shares stocks results profits bonds talks off up down net")
+_NEVER_VERBS = word_set("shares stock stocks results profits bonds talks off up down net")
 _DIRECTIONS = {"up": "rise", "down": "fall"}
 _REPORTING = word_set("say report confirm announce")
-_HELPERS = word_set("agree plan seek aim set want expect look offer vow prepare")
-_SOURCE = re.compile(r"(?:\s*[:-]\s*(?i:sources?|reports?|paper|media|filing|wsj|ft|bloomberg|cnbc)|\s-\s?\w+)$")
+_REFUSALS = word_set("fail refuse decline")
+_HELPERS = _REFUSALS | word_set("agree plan seek aim set want expect look offer vow prepare start begin continue hope")
+_PARTICLES = word_set("up down off out back")
+_SOURCE = re.compile(
+    r"(?:\s*[:-]\s*(?i:sources?|reports?|paper|media|filing|wsj|ft|bloomberg|cnbc)|\s-\s?\w+|(?<=[a-z]{3})-[A-Z]{2,4})$"
+)
 _SHORT_FORMS = {"oks": "approves", "okays": "approves", "mln": "million", "bln": "billion", "pct": "percent"}
 _CLAUSE_STARTS = word_set("as after amid despite but while if because when")
 
@@ -46,7 +50,7 @@ def extract_events(texts: Sequence[str]) -> Iterator[Event]:
 
 def _as_prose(text: str) -> str:
     parts = [word[:40] for word in _SOURCE.sub("", text).split()[:MOST_WORDS]]
-    if not any(word.islower() and len(word) > 3 for word in parts):  # Title Case or capitals hide which are names
+    if is_title_case(" ".join(parts)):
         parts[1:] = [word.lower() if _is_ordinary(word, text.isupper()) else word for word in parts[1:]]
     return " ".join(_SHORT_FORMS.get(word.lower(), word) for word in parts)
 
@@ -59,13 +63,21 @@ def _is_ordinary(word: str, shouted: bool) -> bool:
 
 def _event(doc: "Doc") -> Event:
     for clause in _clauses(doc):
-        if verb := _main_verb(clause):
+        verb, way = _main_verb(clause), next((token for token in clause[1:] if token.text in _DIRECTIONS), None)
+        if verb and not (way and way.i < verb.i and not _is_particle(way)):
             return _event_at(clause, verb)
-        if way := next((token for token in clause[1:] if token.text in _DIRECTIONS), None):  # "Ford sales up 3 pct"
+        if way:  # "Ford sales up 3 pct"
             move = _DIRECTIONS[way.text]
             before, after = doc[clause.start : way.i], doc[way.i + 1 : clause.end]
-            return Event(_phrase(before, whole=True), move, _phrase(after), verb_class(move))
+            return Event(_phrase(before, whole=True), move, _object(after), verb_class(move))
     return Event()
+
+
+def _is_particle(token: "Token") -> bool:
+    """As in "lays off", where the two words are one verb."""
+    word, is_bound = token.nbor(-1).lower_, re.match(r"up to \W?\d", token.doc[token.i :].text)
+    verb = lemma(word, "v") if token.lower_ in _PARTICLES and word not in _NEVER_VERBS and not is_bound else None
+    return bool(verb and verb not in _MOVES and lemma(f"{verb}_{token.lower_}", "v"))
 
 
 def _clauses(doc: "Doc") -> Iterator["Span"]:
@@ -97,7 +109,8 @@ def _verb_likelihood(token: "Token") -> float:
     if word.endswith("ing") and base != word:  # "Amazon expanding delivery"
         return 0.6 * (token.tag_ == "VBG" and (token.dep_ == "ROOT" or not before.is_lower))
     if (
-        before.tag_ in ("DT", "POS", "PRP$", "$")
+        before.tag_ in ("DT", "PRP$", "$")
+        or (before.tag_ == "POS" and not _follows_owner(token))
         or (before.tag_ == "IN" and before.lower_ != "to")
         or (after == "of" and not word.endswith("ed"))
     ):
@@ -113,6 +126,12 @@ def _verb_likelihood(token: "Token") -> float:
     return parsed + usual * (1 if agrees else 0.4) - 0.3 * (before.tag_ == "JJ")
 
 
+def _follows_owner(token: "Token") -> bool:
+    """A name may end in 's, and be the subject: "Moody's cuts Ford", but not "Ford's plans worry investors"."""
+    later = token.doc[token.i + 1 : token.i + 2]
+    return token.i == 2 and token.text.endswith("s") and not any(one.pos_ in ("VERB", "AUX", "ADP") for one in later)
+
+
 def _event_at(clause: "Span", verb: "Token") -> Event:
     doc = clause.doc
     before, after = doc[clause.start : verb.i], doc[verb.i + 1 : clause.end]
@@ -121,17 +140,40 @@ def _event_at(clause: "Span", verb: "Token") -> Event:
     denied = any(token.dep_ == "neg" or token.lower_ in ("not", "n't", "never") for token in before[-3:])
     rest = doc[verb.i : clause.end]
     if base in _HELPERS and len(after) > 1 and after[0].lower_ == "to" and lemma(after[1].lower_, "v"):
+        denied ^= base in _REFUSALS
         verb, base, after = after[1], lemma(after[1].lower_, "v") or "", after[2:]  # "agrees to buy"
-    elif base in _REPORTING and (said := _main_verb(rest, 0.9)):  # "says it will cut", "says profit fell"
+    elif base in _REPORTING and (
+        said := _gerund(after) or _main_verb(rest, 0.9)
+    ):  # "says it will cut", "says profit fell"
         inner = _event_at(after, said)
-        is_own = inner.actor is None or inner.actor.lower() in ("it", "they", "he", "she")
-        return inner._replace(actor=actor if is_own else " ".join(filter(None, (actor, inner.actor))))
-    target = _phrase(after)
+        if inner.actor is None or inner.actor.lower() in ("it", "they", "he", "she"):
+            return inner._replace(actor=actor)
+        if actor and re.match(r"[a-z]|[QH]\d|FY", inner.actor):  # its own profit, but another's name
+            return inner._replace(actor=f"{actor} {inner.actor}")
+        if base == "say":
+            return inner
+    if len(after) and _is_particle(after[0]):
+        base, after = f"{base} {after[0].lower_}", after[1:]
+    target = _object(after)
     if verb.lower_ != base and verb.tag_ in ("VBN", "VBD") and len(after) and after[0].lower_ == "by":
         actor, target = target, actor  # "Apple sued by Nokia"
     return Event(
-        actor, "not " * denied + base, target, "not " * denied + verb_class("rise" if base in _MOVES else base)
+        actor,
+        "not " * denied + base,
+        target,
+        "not " * denied + verb_class("rise" if base in _MOVES else base.replace(" ", "_")),
     )
+
+
+def _gerund(span: "Span") -> "Token | None":
+    """The verb of "says restoring output" or "says not seeking a loan"."""
+    first = next((token for token in span if token.lower_ != "not"), None)
+    return first if first and first.tag_ == "VBG" and span.doc[span.start - 1].lower_ == "says" else None
+
+
+def _object(span: "Span") -> str | None:
+    """A verb that ends its clause has none: "shares fall as rivals gain"."""
+    return None if len(span) and span[0].lower_ in _CLAUSE_STARTS | {","} else _phrase(span)
 
 
 def _phrase(span: "Span", whole: bool = False) -> str | None:
@@ -141,8 +183,10 @@ def _phrase(span: "Span", whole: bool = False) -> str | None:
         is_link = token.pos_ in ("ADP", "SCONJ", "AUX") or token.tag_ in ("TO", "WDT", "WP", "WRB", "RB")
         is_glued = token.i and not token.nbor(-1).whitespace_ and token.text not in ",.)"
         is_glued = is_glued or (not token.whitespace_ and token.i + 1 < span.end and token.nbor().text == "-")
-        ends = (is_link and not is_glued and token.lower_ != "of") or (not whole and token.text in (",", "(", "."))
-        if kept and (ends or token.lower_ in ("n't", "wo")):
+        ends = (is_link and not is_glued and not (kept and token.lower_ == "of")) or (
+            not whole and token.text in (",", "(", ".")
+        )
+        if kept and (ends or token.lower_ in ("n't", "wo", "never")):
             break
         if not ends and (kept or token.lower_ == "no" or token.tag_ not in ("DT", "PRP$", "``", "HYPH")):
             kept.append(token)

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from synthgen.news.names import (
     CAPITALS,
     COMMON,
-    EVERYDAY,
+    DOUBTFUL,
+    FAMOUS,
     LEGAL,
+    PERSONAL,
     TOKEN,
     TRADES,
     fold,
@@ -17,28 +19,28 @@ from synthgen.news.names import (
     key_words,
     short_names,
 )
-from synthgen.news.text import word_set
+from synthgen.news.text import is_title_case, word_set
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MARKED_TICKER = re.compile(  # $F, NYSE: F, (F), F.N
+_MARKED_TICKER = re.compile(  # $F, NYSE: F, (F) but not Form 8 (DD), F.N
     r"\$([A-Za-z][A-Za-z.]{0,9})(?<!\.)|\b(?:NYSE|NASDAQ|Nasdaq|AMEX): ?([A-Z.]{1,10})(?<!\.)"
-    r"|\(([A-Z.]{1,10})\)|(?<![\w.])([A-Z]{1,5})\.(?:N|O|OQ)\b(?!\.)"
+    r"|(?:(?<!\w)(?<!\d )|(?=.[A-Z.]{3}))\(([A-Z.]{1,10})\)|(?<![\w.])([A-Z]{1,5})\.(?:N|O|OQ)\b(?!\.)"
 )
 _OTHER_SENSE = re.compile(
-    r"""(?:nasdaq|msci)\b(?!'s|\ (?:inc|omx|ceo|profit)) | target\ (?:price|date|rate|range|of|for)\b
+    r"""(?:nasdaq|msci)\b(?!'s|\ (?:inc|omx|ceo|profit)) | dow\b(?!\ (?:inc|ceo|profit|says|announces|reports))
+    | (?<=big\ )apple | (?<=eagle\ )ford | (?<=brazilian\ )amazon | (?<=niger\ )delta
+    | merck\ kgaa | target\ (?:price|date|rate|range|of|for)\b
     | visa\ (?:rules?|waiver|ban\b|appl|polic|restrict|free|prog) | gap\ (?:between|in)\b | block\ (?:trade|sale)\b
     | apple\ (?:pie|juice|harvest|orchard|grower|crop|cider|tree|daily) | delta\ (?:variant|region|militant)
     | amazon\ (?:rain|forest|river|jungle|basin|defor|tribe|dam\b|region|oil) | next\ (?:week|year|month|step)
-    | dow(?:,|\ (?:jones|industrials|futures|and\ S&P|ends|closes|record)) | total\ (?:of|\w+\ (?:rose|fell))\b
-    | southern\ [a-z]+[^s\W]\b""",
+    | total\ (?:of|\w+\ (?:rose|fell))\b | southern\ [a-z]+[^s\W]\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SHORT_TICKERS = word_set("GE GM EA BP")  # other pairs of capitals are too often something else
-_HEADLINE_WORDS = word_set("target block gap total next charter progressive southern")
-_BEFORE_OTHER_NAME = word_set("harrison rob tom niger big mekong brazilian")
-_AFTER_OTHER_NAME = word_set("university foundation county river jones kgaa college")
+_PLACES = word_set("university foundation county river lake college museum")
+_BREAK = re.compile("[,;:]")
 
 
 class _Name(NamedTuple):
@@ -93,22 +95,35 @@ class Linker:
 def _is_name(text: str, tokens: list[re.Match[str]], at: int, stop: int, name: _Name) -> bool:
     first, last = tokens[at][0], tokens[stop - 1][0]
     if stop - at > 1:
+        if _BREAK.search(text, tokens[at].end(), tokens[stop - 1].start()):  # "Citi, Bank of America" is no Citibank
+            return False
         proper = not first.islower() and (not last.islower() or last in ("s", "com", "on") or last in LEGAL)
         return proper or (not name.ordinary and stop - at == name.words)
-    before = tokens[at - 1][0].lower() if at else ""
-    after = tokens[stop][0].lower() if stop < len(tokens) else ""
-    if before in _BEFORE_OTHER_NAME or after in _AFTER_OTHER_NAME or _OTHER_SENSE.match(text, tokens[at].start()):
+    if (name.ordinary and first.islower()) or _OTHER_SENSE.match(text, tokens[at].start()):
         return False
-    if at and after != "s" and first.lower() in _HEADLINE_WORDS:  # a capital tells nothing where every word has one
-        return not first.islower() and any(token[0].islower() and len(token[0]) > 3 for token in tokens)
-    return not (name.ordinary and first.islower())
+    before, after = _next_to(text, tokens, at, -1), _next_to(text, tokens, at, 1)
+    if before.lower() in PERSONAL or (after.istitle() and after.lower() in _PLACES):
+        return False
+    if first.lower() not in DOUBTFUL:
+        return True
+    if before in ("a", "the", "s") or (before[:1].isupper() and not before.endswith(("er", "s"))):
+        return False  # Boston Marathon and the Fed's Williams, but not Insurer Travelers or Fitch Affirms Target
+    return not (at and after[:1].isupper() and is_title_case(text))  # Management of Carrier Ethernet
+
+
+def _next_to(text: str, tokens: list[re.Match[str]], at: int, step: int) -> str:
+    """The word before or after, if only a blank lies between."""
+    if not 0 <= at + step < len(tokens):
+        return ""
+    left, right = (tokens[at], tokens[at + 1]) if step > 0 else (tokens[at - 1], tokens[at])
+    return tokens[at + step][0] if text[left.end() : right.start()] == " " else ""
 
 
 def _gather(rows: Iterable[list[str]]) -> dict[str, _Name]:
     """Full names and aliases, and those short names that fit one company alone."""
     names: dict[str, _Name] = {}
     guesses: dict[str, dict[str, str]] = defaultdict(dict)  # each symbol's company
-    plain_words = EVERYDAY | COMMON | TRADES | LEGAL
+    plain_words = FAMOUS | DOUBTFUL | COMMON | TRADES | LEGAL
     for symbol, listed, aliases in rows:
         full = list(full_names(listed)) if listed != symbol or len(symbol) > 2 else [()]
         for parts in filter(None, [*full, *map(key_words, aliases.split(";"))]):

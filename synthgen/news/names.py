@@ -16,18 +16,23 @@ TRADES = word_set("""aerospace air airlines airways automotive bancorp bancshare
     pharmaceutical pharmaceuticals platforms products properties realty resorts resources restaurants sciences
     semiconductor semiconductors services software solutions stores systems technologies technology therapeutics trust
     us wholesale wireless worldwide""")
-# Ordinary words that may well be a whole name. They link only where they are used as one.
-EVERYDAY = word_set("""align alphabet amazon apache apple arch ball block booking carnival carrier caterpillar charter
-    chevron coach coherent continental corning cooper crown dell delta discover discovery dominion dover dow duke ford
-    flex fox gap globe hartford marathon meta micron monster mosaic next orange oracle paramount progressive
-    prudential sage shell snap southern southwest square staples tapestry target total travelers unity vertex visa
-    waters williams workday zebra zoom""")
+# Ordinary words that may well be a whole name. With a capital, the first are nearly always the company.
+FAMOUS = word_set("alphabet amazon apple caterpillar chevron dell ford oracle prudential shell visa")
+DOUBTFUL = word_set("""align apache apollo arch ares ball block booking cadence carnival carrier charter coach coherent
+    continental corning cooper crown delta discover discovery dominion dover dow duke flex fox gap globe hartford
+    marathon meta micron monster mosaic next orange paramount progressive rockwell sage snap southern southwest square
+    staples tapestry target total travelers unity vertex waters williams workday zebra zoom""")
+# Before a surname.
+PERSONAL = word_set("""mr mrs ms dr pm mayor minister senator governor andrew anna betty brian charles chris christopher
+    daniel david edward elizabeth eric george gerald greg harrison harry henry jack james jane jeff jennifer jim joe
+    john joseph kevin laura lisa mary matt matthew michael mike paul peter richard rob robert sarah scott stephen
+    steve susan thomas tim tom tony william""")
 # Words, places and given names that begin many names, and are none by themselves.
 COMMON = word_set("""advanced alexandria alliance allied america american analog applied archer arthur asia atlantic
     australian auto automatic avery baker banco bed best better big bio black blue boston british brown builders buy
     california camden canada canadian cardinal center central charles china church cincinnati citizens city clean
-    comfort commerce commonwealth community consolidated constellation consumer core credit data desk deutsche devon
-    diamond digital direct dollar dr dynamics east eastern edison edwards electronic equity essex euro european
+    comfort commerce commonwealth community consolidated constellation consumer core credit crowd data desk deutsche
+    devon diamond digital direct dollar dr dynamics east eastern edison edwards electronic equity essex euro european
     everest expand express extra fair family fast federal fidelity fifth first foot franklin frontier gen general
     genuine gold golden good grand great green hain harris henry home hong host huntington illinois imperial income
     india indian industrial intercontinental intuitive invitation iron jack james japan john johnson kansas key korea
@@ -37,14 +42,14 @@ COMMON = word_set("""advanced alexandria alliance allied america american analog
     principal procter public pure quest ralph range raymond real red regency regions reliance republic rio robert rock
     ross royal san scripps sea sealed security service shanghai silver simon smart smith solar south space standard
     stanley star state steel storage street sun super supply swiss take tech texas time tokyo toronto tractor trade
-    tyler under union united universal urban valley vegas virgin walt warner waste water wells west western white
-    whole willis world""")
+    tyler under union united universal urban valley vegas virgin walt warner waste water wells west western white whole
+    willis world""")
 # Words that are in capitals for another reason than being a ticker.
-CAPITALS = word_set("""ADP AI AIR ALL AND ANY APP ARE ATM BALL BBC BIG BOE BOJ BUY CAN CAR CASH CAT CDS CEO CFO COIN
-    COO COP COST CPI CRM DASH DAY DNA DOC DOE DOJ DOW EAT ECB ECHO EPA EPS ETF FAA FANG FAST FBI FCC FDA FED FIX FOR
-    FOX FTC FUN GAS GDP GEN GOLD GOOD HAS HOOD ICE IMF IPO IRS JOB KEY LIFE LITE LNG LOVE LOW LUV MAN MAR MAS MET NET
-    NEW NEXT NOW OIL ONE OPEN OUT PAY PEG PLAY PMI PSA REAL REG RUN SBA SEC SEE TAP TECH TEL THE TOP TWO UAE UAW USA
-    USB USD WELL WHO WIN YOU""")
+CAPITALS = word_set("""ADP AI AIR ALL AND ANY APP ARE ATM BALL BBC BIG BOE BOJ BUY CAN CAR CASH CAT CDS CEO CFO CMS COIN
+    COO COP COST CPI CRM DASH DAY DNA DOC DOE DOJ DOW EAT ECB ECHO EPA EPS ETF FAA FANG FAST FBI FCC FDA FED FIX FOR FOX
+    FTC FUN GAS GDP GEN GOLD GOOD HAS HOOD ICE IMF IPO IRS JOB KEY LIFE LITE LNG LOVE LOW LUV MAN MAR MAS MET NET NEW
+    NEXT NOW OIL ONE OPEN OUT PAY PEG PLAY PMI PSA REAL REG RUN SBA SEC SEE TAP TECH TEL THE TOP TWO UAE UAW USA USB USD
+    WELL WHO WIN YOU""")
 # Brands and nicknames that no rule gives, by the start of the listed name.
 NICKNAMES = {
     "alphabet": ("Google", "YouTube"),
@@ -53,6 +58,8 @@ NICKNAMES = {
     "bankofnewyork": ("BNY Mellon",),
     "citigroup": ("Citi", "Citibank"),
     "cocacola": ("Coke",),
+    "deere": ("John Deere",),
+    "dowinc": ("Dow Chemical",),
     "elililly": ("Lilly",),
     "geaerospace": ("General Electric",),
     "hpinc": ("Hewlett-Packard",),
@@ -102,7 +109,11 @@ def short_names(listed: str) -> Iterator[tuple[str, ...]]:
         yield parts[:2]
     while len(parts) > 2 and parts[-1] in TRADES and sum(map(len, parts[:-1])) > 3:
         yield (parts := parts[:-1])
+    if re.match(r"\w{2,}['\u2019]s\b", listed):  # Domino's, but not Domino
+        yield parts[:2]
+        return
     joined = re.match(r"([A-Z][a-z]{4,})[A-Z][a-z]{4,}", listed)
     first = fold(joined[1]) if joined else parts[0] if parts else ""
-    if first not in COMMON | TRADES and (len(first) > 3 or re.match(r"[A-Z]{2,3} ", listed)):
+    is_initials = re.match(r"[A-Z]{2,3} ", listed) and first.upper() not in CAPITALS
+    if first not in COMMON | TRADES and (len(first) > 3 or is_initials):
         yield (first,)

@@ -13,15 +13,18 @@ BATCH = 4_096  # texts between reports of progress
 Result = TypeVar("Result")
 
 _TAGS = re.compile(
-    r"""^(?:(?:UPDATE|UDPATE|WRAPUP|CORRECTED|REFILE)\s?\d+\s?[-:]\s?
+    r"""^(?:(?:UPDATE|UDPATE|WRAPUP|TOPWRAP|CORRECTED|REFILE)\s?\d+\s?[-:]\s?
       | (?:(?i:brief|rpt|refile|corrected|correction|exclusive|analysis|preview|factbox|timeline|insight|interview
               |airshow|scenarios|breaking|update|table|text|moves|deals|feature|column|buzz|ifr|video|market\ pulse
-              |new\ issue|dealtalk|breakingviews|research\ alert|instant\ view|special\ report|stocks\ news\ \w+)
-          |[A-Z.]+\ STOCKS(?:\ SNAPSHOT)?|GLOBAL\ MARKETS)(?:\ \d+)?(?:\s?:|\s-|-(?![a-z]{2}))\s?)+""",
+              |new\ issue|dealtalk|breakingviews|research\ alert|instant\ view|special\ report|stocks\ news\ \w+
+              |on\ the\ move|(?:before|after)\ the\ bell|press\ digest|chronology)
+          |[A-Z.]+\ (?:STOCKS(?:\ SNAPSHOT)?|PRESS|MARKETS|CREDIT|SUMMIT|VIEW)|REG|FOREX|TREASURIES|NEWSMAKER|[A-Z]*SHOW
+          )(?:\ \d+)?(?:\s?:|\s-|--?(?![a-z]{2}))\s?)+""",
     re.VERBOSE,
 )
 _NOISE = re.compile(r"https?://\S+|</?[a-z][^<>]{0,200}>|(?<=&[A-Z]);")
 _MARKS = str.maketrans({"\u2019": "'", "\u2018": "'", "\u201c": '"', "\u201d": '"', "\u2013": "-", "\u2014": " - "})
+_PLAIN_WORD = re.compile(r"(?<!\S)(?!(?:and|but|for|from|into|over|per|the|via|with)\b)[a-z]{3}")
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+(?:'t)?|[%;:,.!?]")
 
 
@@ -35,6 +38,11 @@ def clean(text: str | None) -> str:
 def words(text: str) -> list[str]:
     """Words in lower case, numbers and punctuation."""
     return _WORD.findall(text.lower())
+
+
+def is_title_case(text: str) -> bool:
+    """Whether every word that a title would capitalise has a capital, which then tells nothing of names."""
+    return not _PLAIN_WORD.search(text)
 
 
 def word_set(listed: str) -> frozenset[str]:

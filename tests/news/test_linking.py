@@ -11,7 +11,7 @@ LISTED = """AAPL Apple Inc.
 |JCI Johnson Controls|TGT Target Corporation|F Ford Motor Company|USB U.S. Bancorp|LLY Lilly (Eli)|XOM ExxonMobil
 |BBY Best Buy|ALL Allstate|A Agilent Technologies|GM General Motors|GIS General Mills|MCD McDonald's|V Visa Inc.
 |EL Estée Lauder Companies (The)|BRK-B Berkshire Hathaway|TSLA Tesla, Inc.|AMD Advanced Micro Devices
-|MRK Merck & Co."""
+|MRK Merck & Co.|C Citigroup|BAC Bank of America|DOW Dow Inc.|WMB Williams Companies|DD DuPont"""
 COMPANIES = pd.DataFrame([row.strip().split(" ", 1) for row in LISTED.split("|")], columns=["symbol", "name"])
 LINKER = Linker(COMPANIES)
 
@@ -31,6 +31,10 @@ LINKER = Linker(COMPANIES)
         ("Carmaker (NYSE: F) gains", "F"),
         ("本日Teslaの株価が急落", "TSLA"),
         ("U.S. Bancorp names chief", "USB"),
+        ("Citi, Bank of America back big Tesla bid", "C BAC TSLA"),
+        ("Dow Chemical sues pipeline owner Williams", "DOW WMB"),
+        ("Dow ends higher; Fed's Williams meets Serena Williams and Bob McDonald", ""),
+        ("Form 8 (DD) for Eagle Ford well", ""),
         ("U.S. general says a visa is the best buy of all", ""),
         ("Target price for oil is raised", ""),
         ("Harrison Ford bakes apple pie", ""),

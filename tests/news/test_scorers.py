@@ -33,6 +33,11 @@ AWKWARD = ["", "?", "利益が増加しました", "very " * 5000, "x" * 5000]
         ("Regulator drops probe of Acme", "Regulator widens probe of Acme"),
         ("Sales were $1.2 bln, against $900 mln", "Sales were $900 mln, against $1.2 bln"),
         ("Net loss was $2 mln, compared with $9 mln", "Net loss was $9 mln, compared with $2 mln"),
+        ("Acme profit falls less than expected", "Acme profit rises less than expected"),
+        ("Acme loss narrower than forecast", "Acme loss wider than forecast"),
+        ("Acme guides above consensus", "Acme guides below consensus"),
+        ("Acme outlook eases tablet demand fears", "Acme outlook raises tablet demand fears"),
+        ("Acme sales fall, but beat estimates", "Acme fails to meet its goal"),
         ("Unemployment falls", "Unemployment climbs"),
     ],
 )

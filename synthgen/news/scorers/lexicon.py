@@ -42,11 +42,12 @@ _WORDS: list[tuple[Part, float, str]] = [
         favorable favourable profitable success successful successfully succeed* win* won award* approve* approval*
         clearance go_ahead green_light oks breakthrough* recover* recovery turnaround boom* thrive* shine* stellar
         impressive impress* excellent good great pleased delighted satisfied happy proud benefit* buoy* cheer*
-        enhance* upside above_expectations above_estimates above_forecast* ahead_of_expectations ahead_of_estimates
+        enhance* upside
         to_buy_from swings_to_profit in_the_black milestone glad undervalued moon mooning love* amazing bolster*
-        praise* blowout"""),
+        praise* blowout rosy reassure* bounce* firmer"""),
     (Part.VERDICT, 0.5, """sign* agreement* contract deal partnership* cooperation secure* launch* expansion resume*
-        restart* reopen* innovative efficient opportunity opportunities advantage* streamline* enable* overweight"""),
+        restart* reopen* innovative efficient opportunity opportunities advantage* streamline* enable* overweight
+        repurchase*"""),
     (Part.VERDICT, -1, """miss* disappoint* disappointment* underperform* downgrade* worse worst worsen* weak weaker
         weakest weaken* weakness poor bad negative unfavorable unfavourable unprofitable bearish gloomy grim bleak
         dismal sluggish lackluster tepid warn* warning* lag* fail* failure* bankrupt bankruptcy insolvency insolvent
@@ -56,11 +57,12 @@ _WORDS: list[tuple[Part, float, str]] = [
         fined fines penalty penalties violate* violation* breach* hack* hackers recall* defect* flaw* glitch glitches
         outage* fire explosion blast spill* leak* halt* suspend* delay* cancel* shut* shutdown* ban* reject* lay_off
         lays_off laying_off laid_off redundant dismissals terminate* resign* oust* quits threat* threaten* damage*
-        disrupt* disruption* shortage* problem* below_expectations below_estimates below_forecast* short_of
+        disrupt* disruption* shortage* problem* short_of
         falls_short fell_short to_sell_from swings_to_loss in_the_red cartel overvalued terrible painful awful dump*
-        scam hate* infringe*"""),
+        scam hate* infringe* hammer* overshadow* takes_toll pare_gains pares_gains erase_gains erases_gains"""),
     (Part.VERDICT, -0.5, """fine suit antitrust dispute* protest* cautious difficult challenging tough doubt*
-        underweight scrap* closure* slam* criticize* complaint headwind* on_strike unfortunately"""),
+        underweight scrap* closure* slam* criticize* complaint headwind* on_strike unfortunately
+        scrutiny oppose* markdown*"""),
     (Part.END, -1, """end* settle* resolve* avoid* avert* dismiss dismisses dismissed overturn* escape* cleared
         emerges_from exits overcome* overcame reverse*"""),
     (Part.DENIAL, -1, """not no never without cannot can't won't didn't doesn't don't isn't wasn't aren't hasn't

@@ -11,12 +11,15 @@ from synthgen.news.text import words
 
 REACH = 12  # words between a move and what it moves
 SIDE_REMARK = 0.4  # the weight of a cause or a concession, against the main clause's 1
+BUT = 1.5  # the weight of what follows a "but"
 _STARTS = {phrase[0] for phrase in LEXICON}
 _BREAKS = {";", ":", "!", "?", "but", "while", "whereas", "however", "yet"}
 _ASIDES = {"despite", "although", "though", "amid", "after", "as", "due", "because"}
 _JOINS = {",", "and", "."}
 _QUANTITIES = (Part.ASSET, Part.BURDEN)
+_MOVES = {phrase[0] for phrase, (part, _) in LEXICON.items() if part is Part.MOVE}
 _LEADING = re.compile(r".*(?:er|est|ing)|record|high|low|less")  # moves that come before their noun
+_TRANSITIVE = re.compile(r"(?:ease|raise|boost|lift|cut|trim|slash|reduce|lower|pare|curb)s?")  # take an object
 _TROUBLES = {"lawsuit", "probe", "investigation", "suit", "ban", "recall", "fine", "fines", "penalty", "crisis", "woes"}
 _IDIOMS = re.compile(  # in which a word of the lexicon does not have its usual sense
     r"""\b(?:(?:set|make|made|making|take|sign|start|team|line|wrap|follow|shake|tie|back|open|step|gear|give|turn|break)
@@ -29,6 +32,14 @@ _IDIOMS = re.compile(  # in which a word of the lexicon does not have its usual 
 )
 _SWING = re.compile(r"\b(?:swing|swung|slip|slid|fall|fell|sink|sank|turn|return|plunge|back)\w* (?:back )?(?:in)?to "
                     r"(?:[\w-]+ ){0,3}?(profit|loss)\b")  # fmt: skip
+_EXPECTED = r"(?:wall st\w* |analysts?'? |market )?(?:expect\w+|estimat\w+|forecasts?|consensus|views?|street)\b"
+_EXPECTATIONS = [  # what was expected is a yardstick, not a quantity that moves
+    (re.compile(rf"\b(?:fall|fell|drop|declin|slip|dip)\w* less than {_EXPECTED}"), "beats"),
+    (re.compile(rf"\b(?:rise|rose|grow|grew|increas|climb)\w* less than {_EXPECTED}"), "misses"),
+    (re.compile(rf"\b(?:above|ahead of(?! expected)) {_EXPECTED}"), "beats"),
+    (re.compile(rf"\bbelow {_EXPECTED}"), "misses"),
+    (re.compile(rf"[ -]than[ -]{_EXPECTED}"), ""),
+]
 _BASELINE = re.compile(  # what the new figure is set against
     r"\b(?:compared (?:to|with)|versus|vs|against|from) (?:\S+ ){0,4}?(?:loss|profit|negative)\b(?! (?:warn|fall|rise))"
 )
@@ -56,21 +67,23 @@ class RuleScorer:
 
 def _tone(text: str) -> float:
     text = _SWING.sub(r"swings to \1", _IDIOMS.sub(" ", text.lower()))
+    for pattern, plain in _EXPECTATIONS:
+        text = pattern.sub(plain, text)
     clauses = [(weight, list(_cues(clause))) for weight, clause in _clauses(words(_BASELINE.sub(" ", text)))]
     if not any(cue.part is Part.MOVE for _, cues in clauses for cue in cues) and (change := _compared(text)):
         return change
     tones = [(weight, _clause_tone(cues)) for weight, cues in clauses]
-    has_main = any(tone and weight == 1 for weight, tone in tones)
+    has_main = any(tone and weight >= 1 for weight, tone in tones)
     return sum(tone * (weight if has_main else 1) for weight, tone in tones)
 
 
 def _clauses(tokens: list[str]) -> Iterator[tuple[float, list[str]]]:
     weight, start = 1.0, 0
     for at, word in enumerate(tokens):
-        is_cause = word == "on" and at > 0 and LEXICON.get((tokens[at - 1],), (None,))[0] is Part.MOVE
+        is_cause = word == "on" and any(earlier in _MOVES for earlier in tokens[max(start, at - 4) : at])
         if word in _BREAKS or word in _ASIDES or is_cause:
             yield weight, tokens[start:at]
-            weight, start = 1.0 if word in _BREAKS else SIDE_REMARK, at + 1
+            weight, start = BUT if word == "but" else 1.0 if word in _BREAKS else SIDE_REMARK, at + 1
     yield weight, tokens[start:]
 
 
@@ -107,6 +120,8 @@ def _clause_tone(cues: list[_Cue]) -> float:
         for later in (other for other in tones if 0 < other.at - cue.at <= 4 and other.phrase == cue.phrase):
             if cue.part is Part.DENIAL or (cue.part is Part.END and tones[later] < 0):
                 tones[later] *= -0.7
+    if not tones and any(cue.word.startswith(("fail", "unable")) for cue in cues):  # "fails to meet its goal"
+        return -1
     return sum(tone for cue, tone in tones.items() if cue not in spent)
 
 
@@ -116,6 +131,8 @@ def _moved(move: _Cue, cues: list[_Cue]) -> _Cue | None:
     def distance(cue: _Cue) -> float:
         gap = cue.at - move.at
         apart = 6 * abs(cue.phrase - move.phrase)
+        if gap > 0 and not apart and _TRANSITIVE.fullmatch(move.word):
+            return gap / 10
         if gap > 0:
             return apart + gap - (2.5 if _LEADING.fullmatch(move.word) else 0.5 if gap < 3 else -2)
         return apart - gap / 2
