@@ -20,6 +20,7 @@ from synthgen.dataset.tiles import by_block, select, to_table
 from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.calendar import Calendar
+from synthgen.market.notes import some
 from synthgen.models.checks import validate_calendar, validate_graph
 from synthgen.models.saving import holds_model
 from synthgen.security.audit import audited
@@ -52,8 +53,7 @@ def how_many(wanted: int | None, held: int, what: str) -> int:
 
 def refuse_unknown(what: str, asked: Sequence[str], known: Sequence[str]) -> None:
     if unknown := set(asked).difference(known):
-        choices = ", ".join(known[:20]) + ", ..." * (len(known) > 20)
-        raise SynthgenError(f"There is no {what} {str(min(unknown))[:100]!r}. Choose one of {choices}.")
+        raise SynthgenError(f"There is no {what} {str(min(unknown))[:100]!r}. Choose one of {some(known, 20)}.")
 
 
 class Dataset:

@@ -122,7 +122,7 @@ class Evaluation:
         from synthgen.evaluation.report.page import write_page
 
         with _quietly():
-            return write_page(self, Path(path).expanduser(), strategies)
+            return write_page(self, Path(path), strategies)
 
 
 def evaluate(

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from synthgen.errors import SynthgenError
+from synthgen.storage import Folder
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -28,7 +29,7 @@ def check_name(path: Path) -> None:
 
 
 def write_html(page: str, path: Path) -> Path:
-    check_name(path)
+    check_name(path := Folder.at(path).on_disk())
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, encoding="utf-8")
