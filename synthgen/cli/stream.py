@@ -51,7 +51,7 @@ def stream(
         model = start.of(held, options, seed or 0)
         job = Job.of(model, MOST_SCENARIOS if scenario else scenarios or 0, bars, seed or 0, controls)
         tiles = job.batches(drawing.choose_scenarios(scenario, None, job.plan.scenarios))
-    _send(resample(tiles, Interval.parse(interval)) if interval else tiles)
+    _send(resample(tiles, Interval.parse(interval, held.calendar)) if interval else tiles)
 
 
 def _send(tiles: Iterator["pa.RecordBatch"]) -> None:

@@ -115,7 +115,7 @@ def export(
     with audited("export", dataset.folder if isinstance(dataset, Dataset) else dataset):
         dataset = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, key)
         refuse_unknown("format", [format], list(FORMATS))
-        longer = Interval.parse(interval) if interval else None
+        longer = Interval.parse(interval, dataset.calendar) if interval else None
         intraday = longer.intraday if longer else dataset.calendar.intraday
         if format == "zipline" and (intraday or (longer and longer.microseconds != DAY)):
             raise SynthgenError("The zipline format holds daily bars. Use --interval 1D.")

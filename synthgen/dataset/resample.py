@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from synthgen.dataset.tiles import bars_in
 from synthgen.errors import SynthgenError
+from synthgen.market.calendar import Calendar
 
 DAY = 86_400_000_000
 UNITS = {"s": 1_000_000, "min": 60_000_000, "h": 3_600_000_000, "D": DAY, "W": 7 * DAY, "M": 31 * DAY}  # at longest
@@ -25,13 +26,14 @@ Columns = dict[str, np.ndarray]  # each (series, bars)
 class Interval:
     count: int
     unit: str
+    calendar: Calendar | None = None  # whose trading days and weeks it keeps whole
 
     @classmethod
-    def parse(cls, text: str) -> "Interval":
+    def parse(cls, text: str, calendar: Calendar | None = None) -> "Interval":
         match = re.fullmatch(rf"([1-9][0-9]{{0,3}})({'|'.join(UNITS)})", text.replace("d", "D").replace("w", "W"))
         if not match:
             raise SynthgenError(f"Cannot read {text!r} as an interval. Write it like 30s, 15min, 1h, 1D, 1W or 3M.")
-        return cls(int(match[1]), match[2])
+        return cls(int(match[1]), match[2], calendar)
 
     @property
     def microseconds(self) -> int:
@@ -41,17 +43,25 @@ class Interval:
     def intraday(self) -> bool:
         return self.microseconds < DAY
 
-    def periods(self, stamps: np.ndarray, local: np.ndarray) -> np.ndarray:
+    def periods(self, stamps: pa.Array) -> np.ndarray:
         """A number that is the same for the bars of one period, by the market's own clock."""
-        if self.unit == "M":
-            return local.view("datetime64[us]").astype("datetime64[M]").view(np.int64) // self.count
         if self.intraday:  # up to an hour, UTC tells apart the two passes of the hour that a clock change repeats
-            return (stamps if self.microseconds <= UNITS["h"] else local) - local % DAY % self.microseconds
-        return (local - A_MONDAY) // self.microseconds
+            local, utc = local_times(stamps), stamps.view(pa.int64()).to_numpy()
+            return (utc if self.microseconds <= UNITS["h"] else local) - local % DAY % self.microseconds
+        if self.unit == "M":
+            return self.midnights(stamps).view("datetime64[us]").astype("datetime64[M]").view(np.int64) // self.count
+        saturday, sunday = (stop > first for first, stop in (self.calendar or Calendar()).week[5:])
+        return (self.midnights(stamps) - A_MONDAY + DAY * (sunday and not saturday)) // self.microseconds
+
+    def midnights(self, stamps: pa.Array) -> np.ndarray:
+        """Of each bar's trading day, on the market's clock."""
+        if self.calendar and not self.calendar.continuous:
+            return self.calendar.trading_days(stamps.to_numpy()) * DAY
+        return local_times(stamps) // DAY * DAY
 
 
 def resample(tiles: Iterable[pa.RecordBatch], interval: Interval) -> Iterator[pa.RecordBatch]:
-    """A new bar is stamped as its first old bar was, or at that day's midnight if it spans a day or more."""
+    """A new bar is stamped as its first old bar was, or at its trading day's midnight if it spans a day or more."""
     for _, block in groupby(tiles, lambda tile: tile["scenario"][0].as_py()):
         joined: Columns = {}  # its last bar may go on in the next tile
         for tile in block:
@@ -82,8 +92,7 @@ def _columns(tile: pa.RecordBatch) -> Columns:
 
 
 def _join(columns: Columns, stamp_type: pa.DataType, interval: Interval) -> Columns:
-    stamps = columns["timestamp"][0]
-    periods = interval.periods(stamps, local_times(pa.array(stamps, stamp_type)))
+    periods = interval.periods(pa.array(columns["timestamp"][0], stamp_type))
     firsts = np.flatnonzero(np.r_[True, periods[1:] != periods[:-1]])
     lasts = np.r_[firsts[1:], len(periods)] - 1
     return {
@@ -97,7 +106,7 @@ def _join(columns: Columns, stamp_type: pa.DataType, interval: Interval) -> Colu
 def _tile(columns: Columns, like: pa.RecordBatch, interval: Interval) -> pa.RecordBatch:
     stamps = pa.array(columns["timestamp"][0], like["timestamp"].type)
     if not interval.intraday:
-        midnights = pa.array(local_times(stamps) // DAY * DAY, pa.timestamp("us"))
+        midnights = pa.array(interval.midnights(stamps), pa.timestamp("us"))
         zone = stamps.type.tz
         stamps = pc.assume_timezone(midnights, zone, ambiguous="earliest", nonexistent="latest") if zone else midnights
     arrays = {name: values.ravel() for name, values in columns.items()} | {

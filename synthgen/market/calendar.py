@@ -96,6 +96,11 @@ class Calendar:
         runs_on = (days.stop[row - 1] == self.slots) & (slot == 0)
         return Positions(slot, weekday, after_break[slot] | ((slot == days.first[row]) & ~runs_on))
 
+    def trading_days(self, stamps: np.ndarray) -> np.ndarray:
+        """The day that each bar's session belongs to, which for an evening's bars may be the next one."""
+        days, row, _ = self._place(np.asarray(stamps, "datetime64[us]").view(np.int64))
+        return days.day[row]
+
     def is_open(self, stamps: np.ndarray) -> np.ndarray:
         """Whether each stamp lies between the first and last bars of a trading day."""
         moments = np.asarray(stamps, "datetime64[us]").view(np.int64)

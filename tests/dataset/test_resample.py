@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from synthgen.dataset.resample import Interval, resample
 from synthgen.dataset.tiles import to_table
 from synthgen.errors import SynthgenError
+from synthgen.market.calendar import Calendar
+from synthgen.market.days import HOUR
 
 RULES = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum", "open_interest": "last"}
 PANDAS_RULES = {"1W": "W-SUN", "1M": "MS", "3M": "QS"}
@@ -19,10 +21,10 @@ def random_bars(times):
     return pd.DataFrame(values, keys, list(RULES)).reset_index().astype({"symbol": "category"})
 
 
-def resampled(bars, interval, chunk=10_000):
+def resampled(bars, interval, chunk=10_000, calendar=None):
     parts = bars.groupby(bars.groupby(["scenario", "symbol"]).cumcount() // chunk)
     tiles = (pa.RecordBatch.from_pandas(part, preserve_index=False) for _, part in parts)
-    return to_table(resample(tiles, Interval.parse(interval))).to_pandas()
+    return to_table(resample(tiles, Interval.parse(interval, calendar))).to_pandas()
 
 
 @given(
@@ -40,6 +42,22 @@ def test_any_cut_into_tiles_gives_what_pandas_gives(interval, zone, start, chunk
     np.testing.assert_array_equal(found[list(RULES)], expected[list(RULES)])
     stamps = expected["first"] if Interval.parse(interval).intraday else expected["first"].dt.normalize()
     assert list(found.timestamp) == list(stamps)
+
+
+def test_an_overnight_session_is_one_day():
+    calendar = Calendar(
+        "UTC", "America/Chicago", HOUR, tuple(range(-7 * HOUR, 16 * HOUR, HOUR)), ((0, 23),) * 5 + ((0, 0),) * 2
+    )
+    bars = random_bars(pd.DatetimeIndex(calendar.stamps(np.datetime64("2024-03-02"), 0, 230), tz="UTC"))
+    days = resampled(bars, "1D", 50, calendar)
+    assert list(days.timestamp[:10]) == list(pd.bdate_range("2024-03-04", periods=10, tz="UTC"))
+    np.testing.assert_array_equal(days.volume, bars.volume.to_numpy().reshape(-1, 23).sum(1))
+
+
+def test_a_week_from_sunday_to_thursday_stays_whole():
+    calendar = Calendar(week=((0, 1),) * 4 + ((0, 0),) * 2 + ((0, 1),))
+    weeks = resampled(random_bars(calendar.stamps(np.datetime64("2024-03-02"), 0, 15)), "1W", calendar=calendar)
+    assert list(weeks.timestamp) == list(pd.date_range("2024-03-03", periods=3, freq="7D")) * 4
 
 
 def test_a_bar_is_never_stamped_before_the_open(intraday_model):
