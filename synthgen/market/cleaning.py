@@ -12,6 +12,7 @@ from synthgen.market.futures import names_a_future
 from synthgen.market.history import History
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES, ReadOptions
+from synthgen.market.padding import without_padding
 from synthgen.market.panel import Panel, build_panel
 from synthgen.market.peers import Peers
 from synthgen.market.threads import in_threads
@@ -26,6 +27,7 @@ HALVED = "Symbols that halve within a bar, kept as real; a split inside a week o
 
 def clean(tables: list[Bars], options: ReadOptions, notes: Notes) -> History:
     """Empties `tables` on the way, to save memory."""
+    tables[:] = (without_padding(bars, notes) for bars in tables)
     timeline = build_timeline(tables, options.calendar, notes)
     panel = build_panel(tables, timeline, notes)
     return clean_panel(panel, timeline, options, notes, Peers(len(panel.symbols)))

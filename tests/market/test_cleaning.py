@@ -102,6 +102,18 @@ def test_beside_coins_a_share_is_split_and_decides_the_weekend_unless_far_outnum
     assert sum(stop for _, stop in history.calendar.week) == len(history.times) / 30 == days_a_week
 
 
+@pytest.mark.parametrize("filling", ["closes", "whole rows", "flat bars"])
+def test_weekends_filled_with_the_last_price_are_left_out(filling):
+    real = simulated_bars(1, 60).set_index("timestamp")[["close"] if filling == "closes" else [*PRICES, "volume"]]
+    real.iloc[7, :] = real.iloc[6, :] if filling == "closes" else real.iloc[7, :]  # a trading day with no change
+    padded = real.asfreq("D")
+    if filling == "flat bars":
+        padded = padded.fillna(dict.fromkeys(PRICES, padded.close.ffill()) | {"volume": 0})
+    history = read_history(padded.ffill()[::-1])
+    assert np.array_equal(history.times, real.index) and np.array_equal(history.close[:, 0], real.close)
+    assert "left out: 22" in noted(history, "Rows that repeat the last price")
+
+
 def test_each_repair_is_made_and_noted():
     clean = simulated_bars(1)
     bars = clean.copy()

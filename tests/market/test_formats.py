@@ -379,13 +379,31 @@ def test_a_wide_table_keeps_names_that_look_like_something_else(tmp_path, symbol
     assert read_history(write(tmp_path, "\n".join(map(",".join, rows)))).symbols == symbols
 
 
+@pytest.mark.parametrize(
+    "header", ["Date,A,,Date,B", "Date,A,,Date.1,B", ",A,,,B", "A,,,B,\nDate,PX_LAST,,Date,PX_LAST"]
+)
+def test_tables_side_by_side_keep_their_own_dates(tmp_path, header):
+    history = read_history(write(tmp_path, f"{header}\n2024-01-02,5,,2024-01-03,7\n2024-01-03,6,,,"), NO_HOLIDAYS)
+    assert history.symbols == ("A", "B")
+    assert np.array_equal(history.close, [[5, np.nan], [6, 7]], equal_nan=True)
+
+
+@pytest.mark.parametrize("header", ["Name,Bond,Stock A", "Date,Bond,Stock"])
+def test_dates_and_prices_are_no_symbols_whatever_their_header(tmp_path, header):
+    assert read_history(write(tmp_path, f"{header}\n2024-01-02,5.25,7.5")).close.tolist() == [[5.25, 7.5]]
+
+
+def test_a_column_left_out_of_a_wide_table_is_named(tmp_path):
+    assert "(Oil)" in read_history(write(tmp_path, "Date,Gold Price,Tin Price,Oil\n2024-01-02,5,6,7")).notes[0]
+
+
 def test_one_symbol_spelled_like_a_field_keeps_its_name(market):
     assert read_history(market[market.symbol == "LOW"].pivot(index="timestamp", columns="symbol")).symbols == ("LOW",)
 
 
 def test_spreadsheet_marks_are_not_part_of_a_code(tmp_path):
-    text = """code,date,close\n'000001,2024-01-02,5\n="000002",2024-01-02,6"""
-    assert read_history(write(tmp_path, text)).symbols == ("000001", "000002")
+    text = """code,date,close\n'000001,2024-01-02,5\n="000002",2024-01-02,6\n7203.0,2024-01-02,7"""
+    assert read_history(write(tmp_path, text)).symbols == ("000001", "000002", "7203")
 
 
 def test_a_last_row_with_a_date_is_no_total(tmp_path):

@@ -1,10 +1,8 @@
 """A table's rows that have a close, typed and otherwise as they were written."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import reduce
 from unicodedata import normalize
 
 import numpy as np
@@ -12,18 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthgen.errors import SynthgenError
-from synthgen.market.files.fields import named_fields, unnamed_fields
-from synthgen.market.files.layout import Candidates, Layout, NoPrices
+from synthgen.market.files.choices import choose_fields, sampler
+from synthgen.market.files.fields import named_fields
+from synthgen.market.files.layout import Layout, NoPrices
 from synthgen.market.files.numbers import decimal_mark, has_digit, is_text, looks_like_number, to_numbers
 from synthgen.market.files.sheets import Sheet
 from synthgen.market.files.slips import respelled, without_totals
 from synthgen.market.files.stamps import Stamps, to_stamps
-from synthgen.market.files.values import missing_prices
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES, ReadOptions
 from synthgen.market.threads import in_threads
-
-SORTED_ROWS = 50_000  # enough to hold a few weeks of each symbol, where rows come by date
 
 
 @dataclass(frozen=True)
@@ -49,6 +45,8 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     layout, names = Layout(sheet, options.columns, options.wide), sheet.header.names
     if "scenario" in names and len(set(layout.sample(names.index("scenario")))) > 1:
         raise SynthgenError("it holds several scenarios, not one history. Take one out with synthgen export.")
+    if "timestamp" not in options.columns and len(blocks := layout.blocks()) > 1:
+        return [bars for block in blocks for bars in _sheet_bars(block, options, notes)]
     stamps = _stamps(layout, options)
     owners = {} if options.wide else named_fields(layout)
     priced = [c for fields in owners.values() for role in PRICES for c in fields.get(role, [])] or layout.numeric
@@ -76,20 +74,7 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
         return values
 
     symbol = layout.symbol(stamps.times)
-    sample = _sampler(columns, times, symbol, mark)
-    if not owners:
-        owners = unnamed_fields(layout, {c: sample(c) for c in layout.numeric if c != symbol})
-        if "open" in owners.get("", {}):
-            notes.say(f"Columns told by their values: {_describe(owners[''], names)}", sheet.origin)
-        elif "" not in owners:
-            others = set(range(len(names))) - {*layout.dates, layout.clock, *layout.numeric}
-            notes.count_each(
-                "Columns with no prices, left out", [bool(names[c]) for c in others], [names[c] for c in others]
-            )
-    elif "" in owners and "close" not in layout.named:
-        notes.say(f"Columns told by a word of their names: {_describe(owners[''], names)}", sheet.origin)
-    if "" in owners and not all(map(owners[""].get, (*PRICES, "volume"))):
-        _complete(owners[""], layout, symbol, sample, notes)
+    owners = choose_fields(layout, owners, symbol, sampler(columns, times, symbol, mark), notes)
     found = []
     for owner, fields in owners.items():
         close = filled(fields["close"], None)
@@ -115,42 +100,6 @@ def _sheet_bars(sheet: Sheet, options: ReadOptions, notes: Notes) -> list[Bars]:
     if not found:
         raise NoPrices("no row has both a date and a close. Point to them with --column timestamp=NAME or close=NAME.")
     return found
-
-
-def _sampler(
-    columns: list[pa.ChunkedArray], times: pa.ChunkedArray, symbol: int | None, mark: str
-) -> Callable[[int], np.ndarray]:
-    """Gives a column's numbers in some early rows, by symbol and time. They are all missing if one is unreadable."""
-
-    @cache
-    def rows() -> pa.Array:
-        keys = {} if symbol is None else {"symbol": columns[symbol][:SORTED_ROWS].cast(pa.string())}
-        table = pa.table(keys | {"time": times[:SORTED_ROWS]})
-        return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])[:1000]
-
-    def sample(column: int) -> np.ndarray:
-        with suppress(SynthgenError):
-            return to_numbers(columns[column][:SORTED_ROWS].take(rows()), mark, "").to_numpy().astype(float)
-        return np.full(len(rows()), np.nan)
-
-    return sample
-
-
-def _complete(
-    fields: Candidates, layout: Layout, symbol: int | None, sample: Callable[[int], np.ndarray], notes: Notes
-) -> None:
-    """Adds the prices that go by unknown names, and names the columns that may hold a field still missing."""
-    names, used = layout.sheet.header.names, {symbol, *(c for candidates in fields.values() for c in candidates)}
-    spare = [c for c in layout.numeric if names[c] and c not in used and layout.sample(c)]
-    if spare and not all(map(fields.get, PRICES)):
-        known = {role: sample(fields[role][0]) for role in PRICES if fields.get(role)}
-        found = missing_prices(known, {c: sample(c) for c in spare if not re.search("(?i)bid|ask|offer", names[c])})
-        if told := {role: [column] for role, column in found.items()}:
-            notes.say(f"Columns told by their values: {_describe(told, names)}", layout.sheet.origin)
-        fields |= told
-        spare = [c for c in spare if c not in found.values()]
-    if spare and not all(map(fields.get, (*PRICES, "volume"))):
-        notes.say("Columns of unknown meaning, left out; --column ROLE=NAME uses one", *(names[c] for c in spare))
 
 
 def _stamps(layout: Layout, options: ReadOptions) -> Stamps:
@@ -204,10 +153,5 @@ def _codes(column: pa.ChunkedArray | None, rows: int, owner: str) -> tuple[pa.Ch
 
 
 def _symbol_text(cell: str) -> str:
-    """Without the marks that keep a spreadsheet from dropping leading zeros: '000001 or ="000001"."""
-    return re.sub(r"""^(?:'|=")(\d+)"?$""", r"\1", normalize("NFKC", cell).strip(" \t\0"))
-
-
-def _describe(fields: Candidates, names: list[str]) -> str:
-    found = sorted((columns[0], role) for role, columns in fields.items() if columns)
-    return ", ".join(f"{role}={names[column] or column + 1}" for column, role in found)
+    """Without the marks that keep a spreadsheet from dropping leading zeros, '000001 or ="000001", or a float's .0."""
+    return re.sub(r"""^(?:'|=")?(\d+)(?:"|\.0)?$""", r"\1", normalize("NFKC", cell).strip(" \t\0"))

@@ -60,13 +60,16 @@ def merge_levels(levels: list[list[str]]) -> Header:
     if not others:
         return Header(fields, [""] * len(fields))
     names, owners = list(fields), list(max(others, key=lambda level: sum(map(bool, level))))
+    above = ""  # a merged cell of a spreadsheet names the columns to its right too
     for column, cells in enumerate(zip(*levels, strict=True)):
         labels = [cell for cell in cells if role_of(cell) in ("timestamp", "time")]
         unowned = role_of(owners[column]) == "symbol" or not (column or owners[column])
         if unowned or (labels and role_of(names[column]) not in FIELDS):
+            above = "" if role_of(owners[column]) else owners[column]
             names[column], owners[column] = (*labels, "date")[0], ""
-        elif column:  # a merged cell of a spreadsheet names the columns to its right too
-            names[column], owners[column] = names[column] or names[column - 1], owners[column] or owners[column - 1]
+        else:
+            above = owners[column] or above
+            names[column], owners[column] = names[column] or names[max(column - 1, 0)], above
     return Header(names, owners)
 
 

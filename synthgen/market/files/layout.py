@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise, starmap
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthgen.errors import SynthgenError
 from synthgen.market.files.dates import looks_like_date
+from synthgen.market.files.headers import Header
 from synthgen.market.files.numbers import looks_like_number
 from synthgen.market.files.sheets import Sheet
 from synthgen.market.files.vocabulary import meaning_of, plain, role_of
@@ -62,6 +64,7 @@ class Layout:
         found = candidates_among(
             {column: name for column, name in enumerate(names) if not self.sheet.header.owners[column]}
         )
+        found["symbol"] = [c for c in found.get("symbol", []) if not self._belies_its_name(c, "timestamp" in found)]
         taken = {role: self._column_called(name) for role, name in self.chosen.items()}
         found = {
             role: [column for column in columns if column not in taken.values()] for role, columns in found.items()
@@ -82,7 +85,7 @@ class Layout:
             return [max(dated, key=lambda column: (column not in clocks, len(set(self.sample(column)))))]
         if {"year", "month"} <= set(names):
             return [names.index(part) for part in ("year", "month", "day") if part in names]
-        unnamed = [column for column in range(len(names)) if role_of(names[column]) not in ("volume", "symbol")]
+        unnamed = sorted(set(range(len(names))) - {*self.named.get("volume", []), *self.named.get("symbol", [])})
         found = named or [c for c in unnamed if self._mostly(c, looks_like_date)]
         found = found or [c for c in unnamed if not names[c] and all(map(_SHORT_DATE.fullmatch, self.sample(c) or "-"))]
         if not found:
@@ -145,6 +148,24 @@ class Layout:
                 if first_word or distinct > 1.2 * pc.count_distinct(times).as_py():
                     return column
         return None
+
+    def blocks(self) -> list[Sheet]:
+        """The tables that stand side by side, each with its own dates, as terminals lay them out."""
+        (names, owners), first = self.sheet.header, self.dates[0]
+        twin = re.compile(re.escape(names[first]) + r"(\.\d+)?")  # pandas numbers a repeated name
+        starts = [c for c in range(first, len(names)) if twin.fullmatch(names[c]) and any(names)]
+        starts = [c for c in starts if c == first or self._mostly(c, looks_like_date)]
+        if all(self.sample(c) == self.sample(first) for c in starts[1:]) or min(np.diff([*starts, len(names)])) < 2:
+            return [self.sheet]
+        lead = all(role_of(names[c - 1]) == "symbol" for c in starts)
+        parts = starmap(slice, pairwise([*(c - lead for c in starts), None]))
+        return [replace(self.sheet, header=Header(names[p], owners[p]), columns=self.sheet.columns[p]) for p in parts]
+
+    def _belies_its_name(self, column: int, dated: bool) -> bool:
+        """Whether a column named as one of symbols holds prices, or the only dates, as Stock and Name may."""
+        if not (column or dated) and self._mostly(column, lambda cell: looks_like_date(cell) and not cell.isdigit()):
+            return True
+        return self._mostly(column, re.compile(r"\d+[.,](\d?[1-9]|\d{4,})").fullmatch)
 
     def _is_ticker_table(self, names: list[str]) -> bool:
         """Whether these are closes under tickers, of which some spell a role in some language, as SON and LOW do."""

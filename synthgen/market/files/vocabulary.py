@@ -12,7 +12,7 @@ _WORDS = {
     "symbol": """symbol ticker tickersymbol tradingsymbol tckrsymb tscode secid tic ric sym code stockcode
         securitycode instrument instrumentid pair stock security asset contract símbolo simbolo symbole código codneg
         ativo papel emisora kürzel sembol kod hisse mã тикер 股票代码 证券代码 代码 代碼 證券代號 コード 銘柄コード
-        종목코드 isin wkn permno name nombre nome nom nazwa 名称 股票名称 銘柄名 종목명""",
+        종목코드 issuerticker identifier isin wkn permno name nombre nome nom nazwa 名称 股票名称 銘柄名 종목명""",
     "timestamp": """timeperiodstart opentime starttime timeopen timestamp datetime date tradedate tradingdate
         tradingday traddt datadate date1 dtyyyymmdd gmttime localtime tsevent windowstart datum data fecha dato tarih
         tanggal ngày päivämäärä päivä datahora fechahora zeitstempel дата 日期 交易日期 日付 日付け 年月日 日時
