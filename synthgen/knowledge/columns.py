@@ -65,7 +65,7 @@ class Columns:
             raise lacking(self.sheet, *roles)
 
     def text(self, role: str) -> pd.Series:
-        cells = self._column(role).cast(pa.string()).to_pandas().astype("str").str.strip()
+        cells = self._column(role).cast(pa.string()).to_pandas().astype("str").str.normalize("NFKC").str.strip()
         return cells.mask(cells.isin(_BLANKS[:3]) if role == "symbol" else cells.str.lower().isin(_BLANKS))
 
     def numbers(self, roles: Sequence[str]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from synthgen.errors import SynthgenError
 from synthgen.knowledge.columns import Columns, Source
 from synthgen.knowledge.spellings import respell
 from synthgen.knowledge.vocabulary import COMPANY, FIGURES, GRADES, RATING, REPORT
+from synthgen.market.files.vocabulary import plain
 from synthgen.market.history import History
 from synthgen.market.notes import Notes, some
 from synthgen.market.options import ReadOptions
@@ -104,9 +105,9 @@ class Tables(NamedTuple):
 
 
 def _descriptions(table: Columns) -> pd.DataFrame:
-    """A sector or industry keeps its first spelling, whatever the case of later ones."""
+    """A sector or industry keeps its first spelling, whatever the case and punctuation of later ones."""
     texts = {role: table.text(role) for role in ("symbol", *COMPANY)}
-    groups = {role: texts[role].groupby(texts[role].str.casefold()) for role in ("sector", "industry")}
+    groups = {role: texts[role].groupby(texts[role].map(plain, na_action="ignore")) for role in ("sector", "industry")}
     return pd.DataFrame(texts | {role: group.transform("first").astype("str") for role, group in groups.items()})
 
 

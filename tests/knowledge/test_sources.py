@@ -66,6 +66,11 @@ def test_a_rating_is_known_only_when_its_month_or_year_ends(saved, written, day)
     assert read_esg(saved(f"symbol,date,esg\nA,{written},5")).timestamp.eq(f"2023-{day}").all()
 
 
+def test_a_sector_is_one_however_it_is_typed(saved):
+    text = "symbol,sector\nA,Santé\nB,SANTE\u0301.\n\uff23,\uff33anté\nD,"
+    assert read_companies(saved(text)).set_index("symbol").sector.dropna().to_dict() == dict.fromkeys("ABC", "Santé")
+
+
 def test_a_bare_list_names_companies(saved):
     assert read_companies(saved("symbol\nNA\n007\n")).symbol.tolist() == ["NA", "007"]
 
