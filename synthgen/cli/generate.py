@@ -1,6 +1,7 @@
 """synthgen generate"""
 
 import json
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -39,6 +40,7 @@ def generate(
 ) -> None:
     """Write new histories as sharded Parquet. Run again, it resumes."""
     started, loading = time.perf_counter(), time.process_time()  # the second is Python's own start
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "60000")  # ms that Arrow's pool keeps a freed block; read on import
     from synthgen.dataset.job import Job
     from synthgen.dataset.team import write_share
     from synthgen.dataset.writer import write_dataset

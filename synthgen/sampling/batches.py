@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from synthgen.sampling.memory import filled
+
 WHOLE = pa.int64()
 
 
@@ -17,16 +19,18 @@ class Assembler:
 
     def batch(self, block: range, stamps: np.ndarray, columns: np.ndarray) -> pa.RecordBatch:
         """`columns` is (fields, scenarios, symbols, bars), in the schema's order."""
-        number, _, time, *kinds = self._schema.types
-        if self._shared[0] != (shape := (len(block), stamps.tobytes())):
-            codes = np.tile(np.arange(len(self._symbols), dtype=np.int32), len(block))
-            symbols = pa.DictionaryArray.from_arrays(
-                to_array(codes.repeat(len(stamps)), pa.int32()), self._symbols, safe=False
-            )
-            self._shared = shape, [symbols, to_array(np.tile(stamps.view(np.int64), len(codes)), time)]
-        numbers = to_array(np.arange(block.start, block.stop, dtype=np.int32).repeat(columns[0, 0].size), number)
-        values = [to_array(x.astype(np.int64) if k == WHOLE else x, k) for x, k in zip(columns, kinds, strict=True)]
-        return pa.RecordBatch.from_arrays([numbers, *self._shared[1], *values], schema=self._schema)
+        (number, _, time, *kinds), shape = self._schema.types, columns.shape[1:]
+        if self._shared[0] != (key := (shape, stamps.tobytes())):
+            codes = to_array(filled(shape, np.arange(shape[1], dtype=np.int32)[:, None], np.int32), pa.int32())
+            symbols = pa.DictionaryArray.from_arrays(codes, self._symbols, safe=False)
+            self._shared = key, [symbols, to_array(filled(shape, stamps.view(np.int64), np.int64), time)]
+        numbers = np.arange(block.start, block.stop, dtype=np.int32)
+        scenarios = to_array(filled(shape, numbers[:, None, None], np.int32), number)
+        values = [
+            to_array(filled(shape, x, np.int64) if kind == WHOLE else x, kind)
+            for x, kind in zip(columns, kinds, strict=True)
+        ]
+        return pa.RecordBatch.from_arrays([scenarios, *self._shared[1], *values], schema=self._schema)
 
 
 def strings(texts: Sequence[str]) -> pa.Array:

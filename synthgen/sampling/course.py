@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from synthgen.sampling.memory import pooled
 from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import Clock, Stress
-from synthgen.sampling.pricing import pooled
 
 
 class Run(Protocol):

@@ -6,6 +6,7 @@ import numpy as np
 
 from synthgen.sampling.functions import clip, compiled, exp, inlined, interpolate, log
 from synthgen.sampling.lanes import as_lanes, fill, fma
+from synthgen.sampling.memory import pooled
 from synthgen.sampling.parameters import (
     BODY,
     CHANNEL,
@@ -40,7 +41,6 @@ from synthgen.sampling.parameters import (
     Stress,
 )
 from synthgen.sampling.predict import Workspace, blank, predict, prepare
-from synthgen.sampling.pricing import pooled
 from synthgen.sampling.surprise import surprise
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from synthgen.sampling.memory import filled, pooled
+
 FLOATS_A_COUNT = 8  # Philox makes 256 bits from each value of its counter
 
 
@@ -20,11 +22,12 @@ class Noise:
         """(groups, bars, width, lanes). Lanes past the last scenario hold zeros."""
         count, skipped = divmod(self._drawn, FLOATS_A_COUNT)
         self._drawn += bars * self.width
-        floats = np.zeros(
-            (len(self.scenarios) + -len(self.scenarios) % self.lanes, skipped + bars * self.width), np.float32
-        )
+        groups = -(-len(self.scenarios) // self.lanes)
+        floats = pooled((groups * self.lanes, skipped + bars * self.width), np.float32)
+        floats[len(self.scenarios) :] = 0
         for lane, scenario in zip(floats, self.scenarios, strict=False):
             self._unused["state"]["counter"] = count, 0, scenario, 0
             self._generator.bit_generator.state = self._unused
             self._generator.random(dtype=np.float32, out=lane)
-        return np.ascontiguousarray(floats[:, skipped:].reshape(-1, self.lanes, bars, self.width).transpose(0, 2, 3, 1))
+        by_lane = floats[:, skipped:].reshape(groups, self.lanes, bars, self.width).transpose(0, 2, 3, 1)
+        return filled(by_lane.shape, by_lane, np.float32)

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from synthgen.sampling.functions import compiled, inlined
+from synthgen.sampling.memory import pooled
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP, LOWER, UPPER
 
 WALL = 1e100  # a price this many times above or below 1 turns back, so that float64 can always hold it
@@ -91,11 +91,6 @@ def _price(quotes: Quotes, cursors: np.ndarray, moves: np.ndarray, columns: np.n
                     _price_tile(
                         quotes, i, cursors[scenario, i], tile, scenario - group * lanes, columns[:, scenario, i, t:]
                     )
-
-
-def pooled(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """An empty array from Arrow's pool, which reuses large blocks where malloc would fault in new pages."""
-    return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * np.dtype(dtype).itemsize))
 
 
 class Pricer:
