@@ -126,7 +126,7 @@ def _adjust(panel: Panel, timeline: Timeline, signed: list[bool], detect: bool, 
             move = close[symbol, bar] / close[symbol, before]
             if ratio:
                 splits.apply_split(series, bar, before, ratio)
-                new, old = Fraction(ratio).limit_denominator(1000).as_integer_ratio()
+                new, old = Fraction(ratio).limit_denominator().as_integer_ratio()
                 notes.count("Splits found and adjusted", 1, f"{panel.symbols[symbol]} {new}:{old} on {day}")
             elif max(move, 1 / move) > CRASH:
                 notes.count("Large jumps kept as real moves", 1, f"{panel.symbols[symbol]} {move - 1:+.0%} on {day}")

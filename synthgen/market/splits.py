@@ -10,6 +10,7 @@ Series = dict[str, np.ndarray]
 _WHOLE = np.array([2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 200, 1000])
 RATIOS = np.concatenate([[5 / 4, 4 / 3, 3 / 2], _WHOLE, 1 / _WHOLE])  # new shares for each old one
 SMALLEST_JUMP = 1.22
+DEEP = 1 / 8  # reverse splits beyond this come in any whole number
 THIN_VOLUME = 1000  # less than this in a usual bar says nothing about a surge
 CONTEXT = 20  # sessions that show what is usual before a jump
 
@@ -51,10 +52,11 @@ def _scale(
         return False
     for bar in range(1, len(close)):
         if max(factors[bar], factors[bar - 1]) > SMALLEST_JUMP * min(factors[bar], factors[bar - 1]):
-            ratio, error = _nearest_ratio(factors[bar] / factors[bar - 1])
-            if error < 0.015:  # anything else is a payout, which leaves the number of shares alone
+            jump = factors[bar] / factors[bar - 1]
+            ratio, error = _nearest_ratio(jump)
+            if error < 0.015 or jump < DEEP:  # anything else is a payout, which leaves the number of shares alone
                 for earlier in range(bar):
-                    volume[earlier] *= ratio
+                    volume[earlier] *= ratio if error < 0.015 else jump
     for prices in (open_, high, low, close):
         for bar in range(len(close)):
             prices[bar] *= factors[bar]
@@ -96,6 +98,8 @@ def split_ratio(
         return None
     jump = close[before] / (open_[bar] if has_open else close[bar])
     ratio, error = min(_nearest_ratio(jump), _nearest_ratio(jump * market), key=lambda fit: fit[1])
+    if jump < DEEP and error > 0.08:
+        ratio, error = 1 / round(1 / jump), 0
     size = abs(np.log(ratio))
     at = int(np.searchsorted(openings, bar))
     past, later = openings[max(at - 3 * CONTEXT, 0) : at], np.union1d(openings[at : at + CONTEXT], [bar])
@@ -112,6 +116,8 @@ def split_ratio(
         is_split = error < 0.12 and not (surge > 5 and widening > 4)
     elif unit and (last_move > size / 3.5 or later_move > size / 7):
         is_split = False  # a long bar blurs a crash's range and volume, but not the wild bars around it
+    elif ratio < 1 and surge < 1:  # no share doubles on less than its usual volume
+        is_split = error < 0.15
     elif size < 0.35:
         is_split = error < 0.015 and surge < 1.6 and widening < 2 and has_open
     elif has_open and np.isfinite(surge * widening):

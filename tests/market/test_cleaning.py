@@ -71,6 +71,24 @@ def test_a_split_is_undone(ratio, interval, columns):
     )
 
 
+@pytest.mark.parametrize("adjusted", [False, True])
+def test_a_deep_reverse_split_needs_no_round_ratio(adjusted):
+    bars = simulated_bars(1, 100).astype({"volume": float})
+    traded = bars.assign(adj_close=bars.close if adjusted else np.nan)
+    traded.loc[:49, PRICES] /= 75
+    traded.loc[:49, "volume"] *= 75
+    history = read_history(traded)
+    assert np.allclose(history.close[:, 0], bars.close, rtol=0.02)
+    assert np.allclose(history.channels["volume"][:, 0], bars.volume, rtol=0.02)
+
+
+@pytest.mark.parametrize(("volume", "is_split"), [(0.4, True), (20, False)])
+def test_a_rough_doubling_is_a_reverse_split_only_on_thin_volume(volume, is_split):
+    bars = simulated_bars(1, 100).assign(volume=np.repeat([1e6, 1e6 * volume], 50))
+    bars.loc[50:, PRICES] *= 1.8
+    assert ("1:2" in noted(read_history(bars), "Splits")) == is_split
+
+
 def test_futures_keep_negative_prices_roll_gaps_and_open_interest():
     bars = simulated_bars(2).assign(open_interest=np.repeat([1000.0, 0], 600))
     bars.loc[:299, PRICES] *= 1.5
