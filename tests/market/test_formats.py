@@ -159,6 +159,12 @@ def test_every_spelling_gives_the_same_bars(tmp_path, spelling):
         ("time", "14MAR2024:13:{}:00", None, 13),
         ("time", "2024.03.14D13:{}:00.000000000", None, 13),
         ("time", "Thu Mar 14 13:{}:00 2024", None, 13),
+        ("time", "Thu Mar 14 13:{}:00 +0000 2024", "UTC", 13),
+        ("time", "13:{} 14/03/2024", None, 13),
+        ("time", "20240314 13{}", None, 13),
+        ("time", "20240314T13{}00Z", "UTC", 13),
+        ("time", "14.03.2024 13:{} Uhr", None, 13),
+        ("time", "9:{} AM ET Thu 14 March 2024", "America/New_York", 13),
         ("date,heure", "14/03/2024,13h{}", None, 13),
         ("date,time", "14/03/2024,13.{}.00", None, 13),
         ("date,time", "14/03/2024,1:{} p. m.", None, 13),
@@ -225,6 +231,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, reme
         ("a.csv", "DATE,OPEN,HIGH,LOW,CLS\n2024-01-02,8,9,7,8", "no column of closing prices"),
         ("a.csv", "date,Sista kr,Maximum kr,Minimum kr,Antal\n2024-01-02,8,9,7,80", "no column of closing prices"),
         ("a.csv", "date,close\n1100104,5\n1100105,6", "1100104"),
+        ("a.csv", "week,close\n2024-W10,5\n2024-W11,6", "2024-W10"),
         ("a.csv", "open,close\n1,2", "no column of dates"),
         ("a.csv", "date,close\n2024-01-02,5\n2024-02-31,6", "2024-02-31"),
         ("a.csv", "date,close\n13/01/2024,5\n01/14/2024,6", "cannot read"),
@@ -314,6 +321,7 @@ def one_file_each(market, folder, name):
         "{symbol}-202{half}.zip",
         "{symbol}/prices.csv",
         "{symbol}_202{half}.csv",
+        "{symbol}_01.01.202{half}-to-31.12.202{half}.csv",
         "202{half}/{symbol}.parquet",
         "symbol={symbol}/part-{half}.parquet",
     ],
@@ -468,9 +476,15 @@ def test_prices_under_unknown_names_are_told_from_their_look_alikes(market):
     assert read_history(bars.drop(columns=["open", "high", "low"])).notes[0].startswith("Columns of unknown meaning")
 
 
-def test_a_year_and_a_month_make_a_date(tmp_path):
-    history = read_history(write(tmp_path, "Year,Month,Close\n2023,11,5\n2023,12,6\n2024,1,7"))
-    assert history.times.tolist() == list(pd.date_range("2023-11", periods=3, freq="MS"))
+@pytest.mark.parametrize(
+    ("text", "dates"),
+    [
+        ("Year,Month,Close\n2023,11,5\n2023,12,6\n2024,1,7", "MS"),
+        ("Quarter,Close\n2023Q4,5\n2024-Q1,6\nQ2 2024,7", "QE"),
+    ],
+)
+def test_months_and_quarters_are_dates(tmp_path, text, dates):
+    assert read_history(write(tmp_path, text)).times.tolist() == list(pd.date_range("2023-11", periods=3, freq=dates))
 
 
 def test_closes_alone_say_what_is_assumed(market):

@@ -13,6 +13,7 @@ from synthgen.market.files.vocabulary import plain
 
 _LANGUAGES = "en de de_AT fr es pt it nl sv da nb fi pl cs hu ro tr ru uk el id"
 _WORD = r"[^\W\d_]{3,}"
+_QUARTER_ENDS = {"Q1": ("3", "31"), "Q2": ("6", "30"), "Q3": ("9", "30"), "Q4": ("12", "31")}
 _DATE = re.compile(
     rf"""(?:{_WORD}\W+)?(?:
         \d{{4}}[-/.年년]\s?(?:\d\d?[-/.月월]\s?\d\d?|(?:0?[1-9]|1[0-2])月?$)
@@ -68,6 +69,8 @@ def _span(days: list[int | None]) -> int:
 
 def _numbers(text: str, month: int | None) -> list[str]:
     numbers = re.findall(r"\d+", text)
+    if len(numbers) == 2 and (part := re.search(r"[QWH]\d\d?\b", text)):  # a quarter, week or half is no month
+        return [max(numbers, key=len), *_QUARTER_ENDS.get(part[0], ())]
     if list(map(len, numbers)) == [2, 3, 3]:  # a spreadsheet took 20240131 for an amount
         numbers = ["".join(numbers)]
     if len(numbers) == 1 and len(digits := numbers[0]) in (6, 8) and not month:

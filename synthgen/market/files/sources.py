@@ -27,7 +27,9 @@ from synthgen.market.options import ReadOptions
 
 _Item: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series | pa.Table
 Source: TypeAlias = _Item | Sequence[_Item] | Mapping[str, pd.DataFrame | pd.Series]
-_PERIOD = re.compile(r"(^|[-_ ])(19|20)\d\d([-_]?\d\d){0,2}(?=$|[-_ ])|^part[-_.].*")
+_PERIOD = re.compile(
+    r"(^|[-_ ](to[-_ ])?)((19|20)\d\d([-_.]?\d\d){0,5}|\d\d[-.]\d\d[-.](19|20)\d\d)(?=$|[-_ ])|^part[-_.].*"
+)
 
 
 def read_bars(source: Source, options: ReadOptions, notes: Notes) -> list[Bars]:

@@ -24,7 +24,12 @@ _RESPELLINGS = {  # other ways to write a time of day
     r"(\d\d[ ,]+\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
     r"(\d\d[ ,]+\d\d?)[.h](\d\d)$": r"\1:\2",
     r"(\d{4}|\.\d\d)[:D](\d\d:\d\d)": r"\1 \2",  # SAS and kdb+
-    r"( \d\d:\d\d:\d\d(?: [A-Z]+)?)( \d{4})$": r"\2\1",  # the year last, as C writes it
+    r"( \d\d:\d\d:\d\d(?: [A-Z]+| [-+]\d{4})?)( \d{4})$": r"\2\1",  # the year last, as C and Twitter write it
+    r"^(\d\d?:\d\d(?::\d\d)?(?:\s*[AP]M)?(?: E[SD]?T)?),? (.*\d{4})$": r"\2 \1",  # the time first
+    r"^(\d{8}|\d{4}-\d\d-\d\d) (\d\d)(\d\d)$": r"\1 \2:\3",
+    r"(T\d{6})Z$": r"\1 Z",
+    r" Uhr$": "",
+    r" ET$": " America/New_York",
 }
 _HOURS_AHEAD = {
     "": 0, "Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2,

@@ -16,8 +16,8 @@ _WORDS = {
     "timestamp": """timeperiodstart opentime starttime timeopen timestamp datetime date tradedate tradingdate
         tradingday traddt datadate date1 dtyyyymmdd gmttime localtime tsevent windowstart datum data fecha dato tarih
         tanggal ngày päivämäärä päivä datahora fechahora zeitstempel дата 日期 交易日期 日付 日付け 年月日 日時
-        날짜 일자 ημερομηνία วันที่ تاريخ التاريخ תאריך day dt ts unix unixtime unixtimestamp epoch period month week
-        aika begin closetime""",
+        날짜 일자 ημερομηνία วันที่ تاريخ التاريخ תאריך day dt ts unix unixtime unixtimestamp epoch
+        period quarter month week aika begin closetime""",
     "time": "time timeofday hour minute zeit uhrzeit hora heure ora tijd tid czas saat время 时间 時間 時刻 시간",
     "open": """open opening opn opnpric openprc prcod first eröffnung eröffnungskurs erster ouverture ouv premier
         apertura abertura openingskoers öppning öppningskurs öppen åpning åbning avaus otwarcie otwarcia otevření nyitó
