@@ -11,6 +11,7 @@ set -euo pipefail
 # Slurm runs a copy of this script, and knows how the original was called.
 called=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=//p')
 original=$(cd "$SLURM_SUBMIT_DIR" && realpath "${called%%.sbatch*}.sbatch")
+[ -e "${original%/*}/job.sh" ] || { echo "synthgen: Keep $original in the slurm folder." >&2 && exit 1; }
 # shellcheck source=slurm/job.sh
 source "${original%/*}/job.sh"
 

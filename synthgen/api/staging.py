@@ -24,7 +24,7 @@ from synthgen.pipeline.market import Market
 from synthgen.pipeline.portions import fingerprint, list_inputs
 from synthgen.pipeline.stage import Cluster
 from synthgen.pipeline.store import Store
-from synthgen.storage import Folder
+from synthgen.storage import Folder, writing_to
 
 if TYPE_CHECKING:
     from synthgen.security.keys import DataKey
@@ -63,8 +63,9 @@ def learn_model(
     if not holds_model(home / MODEL):
         with work.claimed():
             if home.read_json(RECIPE) != recipe:
-                work.folder.delete(GRAPH)
-                home.write_json(RECIPE, recipe)
+                with writing_to(home):
+                    work.folder.delete(GRAPH)
+                    home.write_json(RECIPE, recipe)
             market = find_events(inputs, options, work, cluster)
             _learn(market, sample_rows, training, options, work, cluster).save(home / MODEL, key)
     work.clear()

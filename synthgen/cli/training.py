@@ -1,6 +1,5 @@
 """The options that say what to learn, which `fit` and the pipeline share."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,7 +14,7 @@ def _known(text: str, metavar: str = "FILE") -> Any:
 
 def _as_arguments(
     model: Annotated[str, typer.Option(metavar="KIND", help="gnn-lstm, gan or hawkes.")] = "gnn-lstm",
-    graph: Annotated[Path | None, typer.Option(metavar="EDGES.csv", help="Use this graph, not a learned one.")] = None,
+    graph: Annotated[str | None, typer.Option(metavar="EDGES.csv", help="Use this graph, not a learned one.")] = None,
     effort: drawing.Effort = 1.0,
     strategy: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Also calibrate on how this strategy fares. Repeatable.")

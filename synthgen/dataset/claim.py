@@ -12,6 +12,7 @@ import platformdirs
 from synthgen.dataset.job import Job
 from synthgen.dataset.manifest import JOB, intact_manifest
 from synthgen.dataset.strays import refuse_strays
+from synthgen.engines.ranks import launch
 from synthgen.errors import SynthgenError
 from synthgen.storage import Folder
 
@@ -53,7 +54,11 @@ def claim(folder: Folder, job: Job) -> Iterator[None]:
 
 
 def in_use(folder: Folder) -> SynthgenError:
-    return SynthgenError(f"Another run is writing to {folder}. Wait for it to end, or name a new folder.")
+    tasks, _ = launch() or (1, 0)
+    remedy = "Wait for it to end, or name a new folder"
+    if tasks > 1:
+        remedy += f". If it is one of the {tasks} tasks launched with this one, give them --engine mpi"
+    return SynthgenError(f"Another run is writing to {folder}. {remedy}.")
 
 
 def begin(folder: Folder, job: Job) -> None:

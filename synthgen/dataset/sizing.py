@@ -56,7 +56,10 @@ def scenarios_for(size: str, job: Job, folder: Folder | None = None) -> int:
     if scenarios < 0.5:
         raise SynthgenError(f"One scenario of {job.plan.bars:,} bars is larger than {size}. Ask for fewer bars.")
     if scenarios > MOST_SCENARIOS:
-        raise SynthgenError(f"{size} would take more than {MOST_SCENARIOS:,} scenarios. Ask for more bars in each.")
+        raise SynthgenError(
+            f"{size} would take more than {MOST_SCENARIOS:,} scenarios. Ask for more bars in each: "
+            f"at least about {job.plan.bars * scenarios / MOST_SCENARIOS:,.0f}."
+        )
     begun = (folder and (intact_manifest(folder) or folder.read_json(JOB))) or {}
     earlier = begun.get("plan", {}).get("scenarios", 0)
     return earlier if abs(earlier - scenarios) <= SAME_SIZE * scenarios else max(round(float(f"{scenarios:.3g}")), 1)

@@ -79,6 +79,8 @@ def test_a_real_failure_is_not_requeued(slurm, tmp_path):
     job = slurm.submit("-N2", GENERATE, tmp_path / "no model", "--out", tmp_path, "--scenarios", 1, "--bars", 1)
     assert (job.wait(), job.field("Restarts"), job.field("ExitCode")) == ({"FAILED"}, {"0"}, {"1:0"})
     assert job.log.count("synthgen: ") == 1
+    stray = slurm.submit(shutil.copy(GENERATE, tmp_path))
+    assert (stray.wait(), "in the slurm folder" in stray.log) == ({"FAILED"}, True)
 
 
 @pytest.fixture

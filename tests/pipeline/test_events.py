@@ -166,10 +166,11 @@ def test_bad_input_is_refused_as_it_is_locally(tmp_path, damage, message):
         events_of(source, tmp_path / "events")
 
 
-def test_a_folder_of_other_files_or_in_use_is_left_alone(tmp_path):
+def test_a_folder_of_other_files_or_in_use_is_left_alone(tmp_path, monkeypatch):
     simulated_bars(2, 120).to_csv(source := tmp_path / "bars.csv", index=False)
     with pytest.raises(SynthgenError, match="already holds other files"):
         events_of(source, tmp_path)
     assert list(tmp_path.iterdir()) == [source]
-    with Store(Folder.at(tmp_path / "out")).claimed(), pytest.raises(SynthgenError, match="Another run"):
+    monkeypatch.setenv("PMI_SIZE", "2"), monkeypatch.setenv("PMI_RANK", "1")  # as under mpiexec
+    with Store(Folder.at(tmp_path / "out")).claimed(), pytest.raises(SynthgenError, match=r"Another run.*engine mpi"):
         events_of(source, tmp_path / "out")

@@ -13,7 +13,6 @@ from synthgen.api.training import Training
 from synthgen.cli import jobs, main
 from synthgen.dataset.verify import verify
 from synthgen.errors import SynthgenError
-from synthgen.influence import InfluenceGraph
 from synthgen.market import ReadOptions
 from synthgen.models import training
 from synthgen.models.fitted import FittedModel
@@ -183,6 +182,5 @@ def test_every_location_may_be_in_s3(job, source, s3):
     assert list(Folder.at(s3).files("out/work")) == ["out/work/pipeline.json"]
     assert "900 rows" in job("generate", f"{s3}/out/model", "--out", f"{s3}/more", *PLAN[:6])
     job("graph", f"{s3}/bars.csv", "--out", f"{s3}/edges.csv")
-    source.write_bytes(Folder.at(s3).read("edges.csv"))
-    graph = FittedModel.load(f"{s3}/out/model").graph
-    assert InfluenceGraph.read(source, graph.symbols) == graph
+    job("pipeline", source, "--out", out := source.with_name("out"), *PLAN, "--graph", f"{s3}/edges.csv")
+    assert FittedModel.load(out / "model").graph == FittedModel.load(f"{s3}/out/model").graph
