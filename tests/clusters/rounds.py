@@ -68,11 +68,14 @@ def sound():
 
 
 try:
-    ranks.PULSE_SECONDS = 0.1 if CASE == "die" else ranks.PULSE_SECONDS
     open_engine("mpi")
     print("past the engine")
     if CASE == "sound":
         sound()
+    elif CASE == "die":
+        with open_engine("mpi")(meeting("fault", 3, CASE), 3) as results:
+            for _ in results:
+                ranks.PULSE_SECONDS = 0.02  # only now that the others die, or a slow one would be taken for dead
     else:
         run(Unloadable() if CASE == "unloadable" else meeting("fault", 3, CASE), 3)
 except SynthgenError as error:
