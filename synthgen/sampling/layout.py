@@ -1,6 +1,6 @@
 """How a run is cut into blocks of scenarios and chunks of bars."""
 
-SAMPLER_VERSION = 3  # raised whenever the same model and seed would give other bars
+SAMPLER_VERSION = 4  # raised whenever the same model and seed would give other bars
 BLOCK = 16  # scenarios that run together, one in each SIMD lane
 CHUNK_ROWS = 1 << 20
 SHORT_BLOCK_ROWS, WIDEST_BLOCK = 1 << 16, 4096

@@ -30,6 +30,17 @@ def test_prices_are_the_nearest_ticks_to_the_unrounded_path():
     assert (close * 4 == (close * 4).round()).all()
 
 
+def test_a_gap_or_wick_of_a_third_of_a_tick_does_not_vanish():
+    moves = np.zeros((1, 1, 100, 5, BLOCK), np.float32)
+    moves[..., 1, :] = 0.002 * (-1) ** np.arange(100)[:, None]
+    moves[:, :, ::2, [0, 2, 3]] = 0.0033 / 50
+    quotes = Quotes(*(np.array([x], float) for x in (50, 0, (1, 100), (100, 1e6), [1000], [1])))
+    open_, high, low, close = Pricer(quotes, BLOCK).price(moves, in_ticks=True)[:4, 0, 0]
+    gaps = open_ - np.r_[5000, close[:-1]]
+    for ticks in gaps, high - np.maximum(open_, close), np.minimum(open_, close) - low:
+        assert ticks.tolist() == [1, 0] * 50
+
+
 def test_cents_are_the_floats_that_their_decimals_name():
     prices, _ = priced(0.002)
     assert all(float(f"{price:.2f}") == price for price in prices[:4].ravel()[::37])
