@@ -46,9 +46,10 @@ def find_exchange(
             continue
         holidays = _holidays_between(name, year_of(span[0]), year_of(span[-1])) & set(span.tolist())
         shared = len(holidays & closed)
-        if len(holidays) - shared <= len(holidays) // 10 and shared >= max(0.6 * len(closed), 0 if in_hours else 3):
+        forgiven = shared // 8  # vendors' stray bars and missing days
+        if len(holidays) - shared <= forgiven and shared >= max(0.6 * len(closed), 0 if in_hours else 3):
             best, least = min((best, least), (name, (len(holidays ^ closed), not in_hours)), key=lambda fit: fit[1])
-            if least[0] <= shared // 8 and (in_hours or not calendar.intraday or shared >= 8):
+            if least[0] <= forgiven and (in_hours or not calendar.intraday or shared >= 8):
                 break
     return best
 
