@@ -10,16 +10,18 @@ COMPANY = {
     "exchange": "exchange primaryexchange listingexchange exchangeshortname exchangename mic börse",
 }
 FIGURES = {
-    "revenue": "totalrevenue totalrevenues revenue revenues netrevenue netsales sales revt revtq sale saleq umsatz",
+    "revenue": """totalrevenue totalrevenues revenue revenues netrevenue netsales sales revt revtq sale saleq umsatz
+        salesrevturn""",
     "cost_of_revenue": "costofrevenue costofrevenues costofgoodssold costofsales cogs cogsq cor",
     "gross_profit": "grossprofit grossincome gp",
     "operating_income": """operatingincome operatingincomeloss operatingprofit opinc oiadp oiadpq ebit
         earningsbeforeinterestandtax""",
-    "net_income": "netincome netincomeloss netprofit netearnings netinc profitaftertax ni niq earnings profit",
+    "net_income": """netincome netincomeloss netprofit netearnings netinc profitaftertax netincomeaftertaxes ni niq
+        nincome earnings profit""",
     "operating_cash_flow": """operatingcashflow netcashflowoperating cashflowfromoperations cashfromoperations
         netcashfromoperatingactivities netcashprovidedbyoperatingactivities totalcashfromoperatingactivities ncfo cfo
         oancf""",
-    "total_assets": "totalassets assetstotal assets at atq bilanzsumme",
+    "total_assets": "totalassets assetstotal totalassetsreported bstotasset assets at atq bilanzsumme",
     "total_liabilities": "totalliabilities totalliabilitiesnetminorityinterest totalliab liabilities lt ltq",
     "total_equity": """totalequity totalstockholdersequity totalstockholderequity totalshareholdersequity
         totalshareholderequity stockholdersequity shareholdersequity bookequity equity seq seqq ceq ceqq""",
@@ -32,7 +34,7 @@ REPORT = FIGURES | _PERIOD | {
     "period_end": """periodend periodending periodended periodenddate fiscalperiodend fiscaldateending fiscalyearend
         quarterend yearend reportperiod enddate datadate asofdate calendardate date reportdate period timestamp""",
     "timestamp": """timestamp published publishdate publicationdate publication filingdate fillingdate filed
-        announcementdate datekey rdq reportdate""",
+        announcementdate anndate datekey rdq reportdate""",
     "span": "fiscalperiod period periodtype fp",
 }  # fmt: skip
 
