@@ -85,7 +85,7 @@ class Model:
         with audited("stream", self, scenarios=scenarios, bars=bars, seed=seed):
             tiles = Job.of(self.fitted, scenarios, bars, seed, controls).batches()
         if interval:
-            tiles = resample(tiles, Interval.parse(interval))
+            tiles = resample(tiles, Interval.parse(interval, self.fitted.calendar))
         return pa.RecordBatchReader.from_batches(self.fitted.schema, tiles)
 
     def write(
