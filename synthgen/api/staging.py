@@ -143,7 +143,8 @@ def _prepare(
         sample = _Sample.of(market.among([history.symbols[number] for number in chosen]), rows)
         return take_symbols(history, chosen) if len(history.times) == len(market.times) else sample.load()
 
-    whole = _Sample.of(market, rows) if training.select is None else _Sample(market, -(-rows // len(market.symbols)))
+    # The limits on symbols and bars hold for those that a query chooses.
+    whole = _Sample.of(market, rows) if training.select is None else _Sample(market, rows // len(market.symbols) or 1)
     if training.knowledge:
         history, attachments, prior = inform(whole.load(), **training.knowledge, options=options, take=take)
     else:
