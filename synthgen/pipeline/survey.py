@@ -18,6 +18,7 @@ from synthgen.market.files.layout import NoPrices
 from synthgen.market.files.sources import name_tables
 from synthgen.market.notes import Notes
 from synthgen.market.options import ReadOptions
+from synthgen.market.padding import without_padding
 from synthgen.market.tally import Tally, commonest, tally, tally_rows
 from synthgen.market.timeline import Timeline, is_intraday, refuse_lone_end, share_clock
 from synthgen.pipeline.portions import Input, Portion, batches, deal
@@ -102,7 +103,7 @@ def _read(options: ReadOptions, store: Store, sizes: Sizes, task: tuple[int, lis
             try:
                 for path, bars, whole in portion.tables(options, found.notes, sizes):
                     found.priced.add(portion.input)
-                    yield _outline(path, bars, whole, found)
+                    yield _outline(path, without_padding(bars, found.notes), whole, found)
             except NoPrices as error:
                 found.refusals[portion.input] = NoPrices(*error.args)
 

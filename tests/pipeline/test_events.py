@@ -28,6 +28,11 @@ def a_file_a_symbol(frame, folder):
     (folder / "notes.txt").write_text("Exported on Monday\n")
 
 
+def files_with_padded_weekends(frame, folder):
+    for symbol, rows in frame.drop_duplicates(["symbol", "timestamp"]).groupby("symbol"):
+        rows.set_index("timestamp").sort_index().asfreq("D", "ffill").to_parquet(folder / f"{symbol}.parquet")
+
+
 def a_file_a_day(frame, folder):
     for day, rows in frame[frame.timestamp < "2000-05"].groupby("timestamp"):
         rows.to_parquet(folder / f"{day:%Y-%m-%d}.parquet", index=False)
@@ -62,7 +67,7 @@ def one_wide_file(frame, folder):
 @pytest.mark.parametrize(
     "save",
     [
-        *(a_file_a_symbol, a_file_a_day, a_folder_a_symbol),
+        *(a_file_a_symbol, files_with_padded_weekends, a_file_a_day, a_folder_a_symbol),
         *(one_parquet_file, a_panel_that_starts_empty, one_european_file, one_packed_file, one_wide_file),
     ],
 )
