@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from synthgen.errors import SynthgenError
 from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
-from synthgen.models.fitted import KINDS, FittedModel
+from synthgen.models.fitted import FittedModel, check_kind
 from synthgen.progress import Progress
 
 if TYPE_CHECKING:
@@ -39,12 +39,7 @@ class Training:
         effort, seed = self.effort, self.seed
         if not (0.01 <= effort <= 100 and 0 <= seed < 2**63):
             raise SynthgenError(f"Cannot fit with {effort=} and {seed=}. Give 0.01 to 100, and 0 to 2**63 - 1.")
-        if self.model not in KINDS:
-            raise SynthgenError(f"There is no model named {self.model!r}. Choose one of {', '.join(KINDS)}.")
-        if self.strategies and self.model == "hawkes":
-            raise SynthgenError(
-                "The hawkes model is not calibrated, so it cannot match strategies. Use --model gnn-lstm."
-            )
+        check_kind(self.model, bool(self.strategies))
 
     @property
     def knowledge(self) -> dict[str, Any]:

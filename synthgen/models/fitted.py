@@ -36,6 +36,13 @@ FAULTS = (  # what reading a damaged model can raise
 KINDS: dict[str, type] = {"gnn-lstm": NeuralDynamics, "gan": NeuralDynamics, "hawkes": EventDynamics}
 
 
+def check_kind(kind: str, with_strategies: bool) -> None:
+    if kind not in KINDS:
+        raise SynthgenError(f"There is no model named {kind!r}. Choose one of {', '.join(KINDS)}.")
+    if with_strategies and kind == "hawkes":
+        raise SynthgenError("The hawkes model is not calibrated, so it cannot match strategies. Use --model gnn-lstm.")
+
+
 @dataclass(frozen=True, eq=False)
 class FittedModel(Sampler):
     kind: str

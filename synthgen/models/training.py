@@ -12,7 +12,7 @@ from synthgen.influence.graph import InfluenceGraph
 from synthgen.market.history import History
 from synthgen.market.moves import to_moves
 from synthgen.market.notes import some
-from synthgen.models.fitted import KINDS, FittedModel
+from synthgen.models.fitted import FittedModel, check_kind
 from synthgen.models.hawkes import fit_hawkes_model
 from synthgen.models.quoting import find_quotes
 from synthgen.models.standard import Bars, take_symbols
@@ -41,10 +41,7 @@ def fit_model(
     The network trains on `device`. The graph, the shocks and calibration are always the CPU's work.
     Calibration matches the `further` statistics too.
     """
-    if kind not in KINDS:
-        raise SynthgenError(f"There is no model named {kind!r}. Choose one of {', '.join(KINDS)}.")
-    if further and kind == "hawkes":
-        raise SynthgenError("The hawkes model is not calibrated, so it cannot match strategies. Use --model gnn-lstm.")
+    check_kind(kind, bool(further))
     check_device(device, neural=kind != "hawkes")
     progress = progress or silent
     history = usable(history, graph)

@@ -142,10 +142,8 @@ def _event_at(clause: "Span", verb: "Token") -> Event:
     if base in _HELPERS and len(after) > 1 and after[0].lower_ == "to" and lemma(after[1].lower_, "v"):
         denied ^= base in _REFUSALS
         verb, base, after = after[1], lemma(after[1].lower_, "v") or "", after[2:]  # "agrees to buy"
-    elif base in _REPORTING and (
-        said := _gerund(after) or _main_verb(rest, 0.9)
-    ):  # "says it will cut", "says profit fell"
-        inner = _event_at(after, said)
+    elif base in _REPORTING and (said := _gerund(after) or _main_verb(rest, 0.9)):
+        inner = _event_at(after, said)  # "says it will cut", "says profit fell"
         if inner.actor is None or inner.actor.lower() in ("it", "they", "he", "she"):
             return inner._replace(actor=actor)
         if actor and re.match(r"[a-z]|[QH]\d|FY", inner.actor):  # its own profit, but another's name
