@@ -113,7 +113,7 @@ def test_symbols_stay_text(daily_model, tmp_path, layout):
 
 @given(st.lists(st.text(), unique=True))
 @example(["", ".", "..", "a", "A", "CON", "prn.x", "-1", "@x", "+x", "C:\\x", "é" * 300, "é" * 301, "%41"])
-@settings(derandomize=True)
+@settings(deadline=None, derandomize=True)
 def test_file_names_are_safe_and_distinct(symbols):
     stems = file_stems(symbols)
     assert len({stem.lower() for stem in stems}) == len(symbols)

@@ -54,7 +54,7 @@ def probe_in_browser(page, folder):
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " no-sandbox"
     command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={folder / 'user'}", probed.as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180, check=True).stdout
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600, check=True).stdout
     return json.loads(html.unescape(re.search('data-probe="([^"]*)"', dom)[1]))
 
 

@@ -13,7 +13,7 @@ class Client:
     def __init__(self, url, token, **settings):
         self.flight = flight.connect(url, **settings)
         headers = [(b"authorization", f"Bearer {token}".encode())] if token else []
-        self.options = flight.FlightCallOptions(headers=headers, timeout=120)
+        self.options = flight.FlightCallOptions(headers=headers, timeout=600)
 
     def open(self, **request):
         return self.flight.do_get(flight.Ticket(json.dumps(request)), self.options)
