@@ -12,6 +12,7 @@ from synthgen.cli import drawing, keys, reading, running
 from synthgen.cli import dry_run as estimating
 from synthgen.cli.display import describe_run, progress_bars
 from synthgen.dataset.plan import SHARD_ROWS
+from synthgen.engines import KEEP_MEMORY
 from synthgen.errors import SynthgenError
 
 
@@ -40,7 +41,7 @@ def generate(
 ) -> None:
     """Write new histories as sharded Parquet. Run again, it resumes."""
     started, loading = time.perf_counter(), time.process_time()  # the second is Python's own start
-    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "60000")  # ms that Arrow's pool keeps a freed block; read on import
+    os.environ.update(KEEP_MEMORY)  # this process is a worker too
     from synthgen.dataset.job import Job
     from synthgen.dataset.team import write_share
     from synthgen.dataset.writer import write_dataset

@@ -15,6 +15,10 @@ ENGINES = {
     "mpi": "mpi:MpiEngine",
     "array": "local:ArrayEngine",
 }
+# Environment variables, which their libraries read on import.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+KEEP_MEMORY = {"MIMALLOC_PURGE_DELAY": "60000"}  # ms for which Arrow's pool keeps a freed block, to use it again
+WORKER_SETTINGS = ONE_THREAD | KEEP_MEMORY
 
 
 class Engine(Protocol):

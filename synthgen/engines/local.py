@@ -11,8 +11,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from synthgen.engines import Result, usable_cores
-from synthgen.engines.pool import ONE_THREAD, Pool
+from synthgen.engines import WORKER_SETTINGS, Result, usable_cores
+from synthgen.engines.pool import Pool
 from synthgen.engines.worker import Reply, send
 from synthgen.errors import SynthgenError
 
@@ -49,7 +49,7 @@ class _Pool(Pool[Result]):
             [sys.executable, "-P", "-c", "from synthgen.engines.worker import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | WORKER_SETTINGS | {"PYTHONPATH": os.pathsep.join(sys.path)},
             process_group=0,  # Ctrl-C reaches this process alone, which then stops the others
         )
         thread = threading.Thread(target=self._feed, args=(process,), daemon=True)

@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from threadpoolctl import threadpool_limits
 
-from synthgen.engines import Result
-from synthgen.engines.pool import ONE_THREAD, Pool
+from synthgen.engines import WORKER_SETTINGS, Result
+from synthgen.engines.pool import Pool
 from synthgen.engines.ranks import join, launch, or_abort, receive, wait_for, watching
 from synthgen.engines.worker import Reply
 from synthgen.errors import SynthgenError
@@ -103,7 +103,7 @@ def _lead_or_serve() -> "Intracomm":
 
 def _serve(ranks: "Intracomm", duties: ExitStack) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # rank 0 answers Ctrl-C, and stops the others
-    os.environ.update(ONE_THREAD)
+    os.environ.update(WORKER_SETTINGS)
     with or_abort(ranks), duties:
         for workers, pickled in iter(lambda: _broadcast(ranks), None):
             if ranks.rank < workers:

@@ -10,8 +10,6 @@ from threadpoolctl import threadpool_limits
 from synthgen.engines import Result
 from synthgen.engines.worker import Reply
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
 
 class Pool(Generic[Result]):
     """Workers take the next task when they are free, so one that starts late or runs slowly holds nobody up.

@@ -11,8 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from synthgen.engines import usable_cores
-from synthgen.engines.pool import ONE_THREAD
+from synthgen.engines import WORKER_SETTINGS, usable_cores
 from synthgen.errors import SynthgenError, needs
 
 if TYPE_CHECKING:
@@ -78,7 +77,7 @@ def _stop(context: "SparkContext") -> None:
 
 
 def _configure(conf: "SparkConf", workers: int | None) -> "SparkConf":
-    defaults = DEFAULTS | {f"spark.executorEnv.{name}": value for name, value in ONE_THREAD.items()}
+    defaults = DEFAULTS | {f"spark.executorEnv.{name}": value for name, value in WORKER_SETTINGS.items()}
     if os.environ.setdefault("PYSPARK_PYTHON", sys.executable) == sys.executable:
         defaults["spark.executorEnv.PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
     master = conf.get("spark.master") or "local[*]"
