@@ -546,3 +546,13 @@ def test_any_convention_reads_back(tmp_path_factory, cents, marks, layout, start
     history = read_history(path, NO_HOLIDAYS)
     assert history.times.tolist() == list(days)
     assert np.array_equal(history.close[:, 0], closes)
+
+
+@pytest.mark.parametrize(("money", "units"), [("Volume USD", "Volume BTC"), ("Volume", "Quantidade")])
+def test_turnover_is_not_taken_for_volume_unless_asked(money, units):
+    bars = simulated_bars(1, 60)
+    turnover = (bars.volume * (bars.high + bars.low) / 2).round()
+    frame = bars.drop(columns="volume").assign(**{money: turnover, units: bars.volume})
+    assert np.array_equal(read_history(frame).channels["volume"][:, 0], bars.volume)
+    asked = read_history(frame, ReadOptions(columns={"volume": money}))
+    assert np.array_equal(asked.channels["volume"][:, 0], turnover)

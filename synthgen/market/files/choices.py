@@ -13,7 +13,7 @@ from synthgen.errors import SynthgenError
 from synthgen.market.files.fields import unnamed_fields
 from synthgen.market.files.layout import Candidates, Layout
 from synthgen.market.files.numbers import to_numbers
-from synthgen.market.files.values import missing_prices
+from synthgen.market.files.values import is_turnover, missing_prices
 from synthgen.market.files.vocabulary import split_owner
 from synthgen.market.notes import Notes
 from synthgen.market.options import PRICES
@@ -56,7 +56,22 @@ def choose_fields(
         notes.count_each("Columns of no symbol, left out; --wide reads each as closes", map(bool, unowned), unowned)
     elif "close" not in layout.named:
         _note_choice("a word of their names", owners[""], layout, notes)
-    return {"": _completed(owners[""], numeric, layout, sample, notes)} if "" in owners else owners
+    if "" not in owners:
+        return owners
+    return {"": _completed(_in_units(owners[""], numeric, layout, sample, notes), numeric, layout, sample, notes)}
+
+
+def _in_units(fields: Candidates, numeric: list[int], layout: Layout, sample: Sample, notes: Notes) -> Candidates:
+    """A volume that is another column times the price is turnover, and the other column is the volume."""
+    if not fields.get("volume") or "volume" in layout.chosen:
+        return fields
+    named, close = fields["volume"][0], fields["close"][0]
+    used = {named, *(c for role, columns in fields.items() if role != "volume" for c in columns)}
+    for c in numeric:
+        if c not in used and is_turnover(sample(named), sample(c), sample(close)):
+            _note_choice("their values", {"volume": [c]}, layout, notes)
+            return fields | {"volume": [c]}
+    return fields
 
 
 def _completed(fields: Candidates, numeric: list[int], layout: Layout, sample: Sample, notes: Notes) -> Candidates:

@@ -15,6 +15,12 @@ def is_between(low: np.ndarray, values: np.ndarray, high: np.ndarray) -> bool:
     return len(values) > FEWEST_ROWS and bool(np.mean((low <= values) & (values <= high)) > 0.98)
 
 
+def is_turnover(money: np.ndarray, units: np.ndarray, close: np.ndarray) -> bool:
+    """At a price near 1 the two cannot be told apart, and units that look like the price are one."""
+    alike = is_near(units, close) or np.mean(np.abs(money - units) <= 0.3 * money) > 0.9
+    return is_between(0.8 * units * close, money, 1.25 * units * close) and not alike
+
+
 def gaps(opens: np.ndarray, closes: np.ndarray) -> float:
     """How far the opens lie from the closes before them."""
     return _distance(opens[1:], closes[:-1])
