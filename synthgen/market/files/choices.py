@@ -31,6 +31,7 @@ def sampler(columns: list[pa.ChunkedArray], times: pa.ChunkedArray, symbol: int 
         table = pa.table(keys | {"time": times[:SORTED_ROWS]})
         return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])[:1000]
 
+    @cache
     def sample(column: int) -> np.ndarray:
         with suppress(SynthgenError):
             return to_numbers(columns[column][:SORTED_ROWS].take(rows()), mark, "").to_numpy().astype(float)
