@@ -26,7 +26,7 @@ class Part:
     channels: Sequence[str]
     rows: int
     events: int
-    fewest_moves: int = 0  # of any symbol: bars that come close after another
+    fewest_moves: int  # of any symbol: bars that come close after another
 
 
 def write_part(store: Store, number: int, history: History) -> Part:
