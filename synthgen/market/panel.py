@@ -10,6 +10,7 @@ import pyarrow as pa
 from synthgen.errors import SynthgenError
 from synthgen.market.files.bars import Bars
 from synthgen.market.files.vocabulary import plain
+from synthgen.market.memory import pooled
 from synthgen.market.notes import Notes, some
 from synthgen.market.options import FIELDS, PRICES
 from synthgen.market.tally import BATCH_ROWS, seek
@@ -44,7 +45,7 @@ def build_panel(tables: list[Bars], timeline: Timeline, notes: Notes) -> Panel:
 
     def fill(name: str) -> np.ndarray:
         """Rows go in the input's order, so that the last of a repeated bar stays."""
-        field = _pooled(len(symbols) * length, np.float64)
+        field = pooled((len(symbols) * length,), np.float64)  # in the pages of freed columns
         pa.default_memory_pool().release_unused()  # what it could not use again
         field.fill(np.nan)
         for cells, column in columns.pop(name):
@@ -81,14 +82,9 @@ def _columns(tables: list[Bars], timeline: Timeline, symbols: list[str]) -> dict
 
 
 def _cells_of(batch: pa.RecordBatch, starts: np.ndarray, known: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    cells = _pooled(len(batch), np.int32)
+    cells = pooled((len(batch),), np.int32)
     _find_cells(cells, batch["symbol"].to_numpy(), batch["time"].to_numpy(), starts, known, columns)
     return cells
-
-
-def _pooled(size: int, kind: type) -> np.ndarray:
-    """An empty array in Arrow's pool, where the pages of freed columns are at hand. Fresh ones are slow to touch."""
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(kind).itemsize), kind)
 
 
 def _refuse_mixtures(symbols: list[str], placed: int, conflicts: np.ndarray, close: np.ndarray) -> None:

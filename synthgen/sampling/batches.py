@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from synthgen.sampling.memory import filled
+from synthgen.market.memory import filled
 
 WHOLE = pa.int64()
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from synthgen.sampling.memory import pooled
+from synthgen.market.memory import pooled
 from synthgen.sampling.noise import Noise
 from synthgen.sampling.parameters import Clock, Stress
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from synthgen.market.memory import pooled
 from synthgen.sampling.functions import clip, compiled, exp, inlined, interpolate, log
 from synthgen.sampling.lanes import as_lanes, fill, fma
-from synthgen.sampling.memory import pooled
 from synthgen.sampling.parameters import (
     BODY,
     CHANNEL,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from synthgen.sampling.memory import filled, pooled
+from synthgen.market.memory import filled, pooled
 
 FLOATS_A_COUNT = 8  # Philox makes 256 bits from each value of its counter
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synthgen.market.memory import pooled
 from synthgen.sampling.functions import compiled, inlined
-from synthgen.sampling.memory import pooled
 from synthgen.sampling.parameters import BODY, CHANNEL, GAP, LOWER, UPPER
 
 WALL = 1e100  # a price this many times above or below 1 turns back, so that float64 can always hold it
